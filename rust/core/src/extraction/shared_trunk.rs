@@ -1,0 +1,249 @@
+//! Pools every window, and the probes, from one pass of the trunk over the recording.
+//!
+//! Time is counted in steps, which are trunk frames from the start of the audio. Only the frames
+//! that some window still needs are held.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use half::f16;
+use ndarray::{ArrayView2, aview1};
+
+use super::pooling::resized;
+use super::{EmbeddedWindow, EmbeddingHead, Probes, SlotSet, TRUNK_STEP_SAMPLES, pooling_masks};
+use crate::grid::{EMBEDDING_DIM, SLOTS, WINDOW_SAMPLES, seconds};
+
+const WINDOW_STEPS: i64 = (WINDOW_SAMPLES / TRUNK_STEP_SAMPLES) as i64;
+/// Steps on each side of a probe's centre.
+const PROBE_REACH: i64 = 9;
+/// Fewer steps than this have no meaningful spread.
+const MIN_PROBE_STEPS: usize = 3;
+/// A shorter silence costs less to compute than the context of starting again.
+const MIN_SKIPPED_STEPS: i64 = 14;
+/// Steps that [`Coverage::Sampled`] hears of each speaker in each half window.
+const SAMPLED_STEPS: usize = 24;
+
+/// The step nearest to a sample.
+pub fn step_at(sample: i64) -> i64 {
+    (sample + TRUNK_STEP_SAMPLES as i64 / 2).div_euclid(TRUNK_STEP_SAMPLES as i64)
+}
+
+/// Which steps the trunk has to compute.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coverage {
+    /// All that any window would pool.
+    Speech,
+    /// Two seconds of each speaker in the middle of each window, for windows at 50% overlap.
+    Sampled,
+}
+
+struct Window {
+    index: usize,
+    first_step: i64,
+    frames: Vec<SlotSet>,
+    /// For each step, the slots that talk.
+    talking: Vec<SlotSet>,
+    /// For each step, the slots that pool it.
+    pooling: Vec<SlotSet>,
+}
+
+impl Window {
+    fn steps(&self) -> Range<i64> {
+        self.first_step..self.first_step + WINDOW_STEPS
+    }
+
+    fn at(&self, sets: &[SlotSet], step: i64) -> SlotSet {
+        usize::try_from(step - self.first_step)
+            .ok()
+            .and_then(|offset| sets.get(offset))
+            .copied()
+            .unwrap_or(0)
+    }
+
+    /// The slot that talks alone at `step`, as a set.
+    fn soloist(&self, step: i64) -> Option<SlotSet> {
+        Some(self.at(&self.talking, step)).filter(|set| set.is_power_of_two())
+    }
+
+    fn pooled_steps(&self, slot: usize) -> impl Iterator<Item = i64> {
+        self.steps()
+            .zip(&self.pooling)
+            .filter(move |(_, set)| *set >> slot & 1 == 1)
+            .map(|(step, _)| step)
+    }
+
+    fn sampled_steps(&self, slot: usize) -> Vec<i64> {
+        let middle = self.first_step + WINDOW_STEPS / 2;
+        let mut steps: Vec<i64> = self.pooled_steps(slot).collect();
+        steps.sort_by_key(|step| step.abs_diff(middle));
+        // Speech only at an edge is the middle of a neighbour, and is heard there.
+        let central =
+            steps.iter().filter(|step| step.abs_diff(middle) <= WINDOW_STEPS as u64 / 4).count();
+        steps.truncate(SAMPLED_STEPS.min(central.max(SAMPLED_STEPS / 4)));
+        steps
+    }
+}
+
+/// The windows and trunk frames that are waiting for each other.
+pub struct SharedTrunk {
+    head: Arc<EmbeddingHead>,
+    windows: VecDeque<Window>,
+    /// How many of `windows` have been embedded, and are kept only for the probes.
+    embedded: usize,
+    frames: BTreeMap<i64, Vec<f32>>,
+    probes: Option<Probes>,
+    next_cell: i64,
+}
+
+impl SharedTrunk {
+    /// An empty pool, which takes probes if asked to.
+    pub fn new(head: Arc<EmbeddingHead>, take_probes: bool) -> Self {
+        let probes = take_probes.then(Probes::default);
+        Self {
+            head,
+            windows: VecDeque::new(),
+            embedded: 0,
+            frames: BTreeMap::new(),
+            probes,
+            next_cell: 0,
+        }
+    }
+
+    /// Values in a trunk frame.
+    pub fn channels(&self) -> usize {
+        self.head.channels()
+    }
+
+    /// Adds the next window. It may begin before the audio does.
+    pub fn add_window(&mut self, index: usize, first_sample: i64, frames: Vec<SlotSet>) {
+        let steps = WINDOW_STEPS as usize;
+        let talking = resized(aview1(&frames), steps).collect();
+        let mut pooling = vec![0; steps];
+        for (slot, mask) in pooling_masks(&frames).rows().into_iter().enumerate() {
+            pooling
+                .iter_mut()
+                .zip(resized(mask, steps))
+                .for_each(|(set, on)| *set |= (on as u8) << slot);
+        }
+        self.windows.push_back(Window {
+            index,
+            first_step: step_at(first_sample),
+            frames,
+            talking,
+            pooling,
+        });
+    }
+
+    /// The spans of `steps` to run the trunk on, once every window that starts before their end is in.
+    pub fn wanted(&self, steps: Range<i64>, coverage: Coverage) -> Vec<Range<i64>> {
+        let of_slot = |window: &Window, slot| match coverage {
+            Coverage::Speech => window.pooled_steps(slot).collect(),
+            Coverage::Sampled => window.sampled_steps(slot),
+        };
+        let slots =
+            self.windows.iter().flat_map(|window| (0..SLOTS).map(move |slot| (window, slot)));
+        let mut wanted: Vec<i64> = slots.flat_map(|(window, slot)| of_slot(window, slot)).collect();
+        wanted.retain(|step| steps.contains(step));
+        wanted.sort_unstable();
+        let gap =
+            if coverage == Coverage::Speech { MIN_SKIPPED_STEPS } else { MIN_SKIPPED_STEPS / 3 };
+        wanted.chunk_by(|a, b| b - a <= gap).map(|span| span[0]..span[span.len() - 1] + 1).collect()
+    }
+
+    /// Adds `[steps, channels]` trunk frames.
+    pub fn add_frames(&mut self, first_step: i64, frames: ArrayView2<f32>) {
+        self.frames
+            .extend((first_step..).zip(frames.rows().into_iter().map(|frame| frame.to_vec())));
+    }
+
+    /// Returns the windows that end by `step`, given that no more frames will come before it.
+    pub fn advance(&mut self, step: i64) -> Vec<EmbeddedWindow> {
+        let ready = self.windows.partition_point(|window| window.steps().end <= step);
+        let embedded = self.embed(self.embedded..ready.max(self.embedded));
+        self.embedded += embedded.len();
+        self.take_probes_until(step);
+
+        let horizon = step - 2 * (PROBE_REACH + 1);
+        while self.embedded > 0 && self.windows[0].steps().end < horizon {
+            self.windows.pop_front();
+            self.embedded -= 1;
+        }
+        self.frames = self.frames.split_off(&(step - WINDOW_STEPS - 1));
+        embedded
+    }
+
+    /// The probes taken so far.
+    pub fn take_probes(&mut self) -> Option<Probes> {
+        self.probes.take()
+    }
+
+    fn pool(&self, steps: impl Iterator<Item = i64>) -> Vec<(f32, &[f32])> {
+        steps.filter_map(|step| Some((1.0, self.frames.get(&step)?.as_slice()))).collect()
+    }
+
+    fn embed(&self, windows: Range<usize>) -> Vec<EmbeddedWindow> {
+        let windows = || self.windows.range(windows.clone());
+        let slots = windows()
+            .flat_map(|window| (0..SLOTS).map(move |slot| self.pool(window.pooled_steps(slot))));
+        let (heard, pools): (Vec<usize>, Vec<_>) =
+            slots.enumerate().filter(|(_, pool)| !pool.is_empty()).unzip();
+        // A mask that vanishes on the trunk's coarser grid gives the bias, as it does in pyannote.
+        let mut rows = self.head.bias.to_vec().repeat(windows().len() * SLOTS);
+        for (row, embedding) in
+            heard.into_iter().zip(self.head.embed_each(pools.into_iter()).rows())
+        {
+            ndarray::aview_mut1(&mut rows[row * EMBEDDING_DIM..][..EMBEDDING_DIM])
+                .assign(&embedding);
+        }
+        let embedded = |(window, rows): (&Window, &[f32])| EmbeddedWindow {
+            index: window.index,
+            frames: window.frames.clone(),
+            embeddings: rows.to_vec(),
+        };
+        windows().zip(rows.chunks_exact(SLOTS * EMBEDDING_DIM)).map(embedded).collect()
+    }
+
+    /// Whether most windows that cover `step` hear exactly one speaker there.
+    fn is_solo(&self, step: i64) -> bool {
+        let covering = || self.windows.iter().filter(|window| window.steps().contains(&step));
+        let solo = covering().filter_map(|window| window.soloist(step)).count();
+        solo > 0 && 2 * solo >= covering().count()
+    }
+
+    /// Whether most windows with an opinion give both steps to one speaker.
+    fn same_voice(&self, a: i64, b: i64) -> bool {
+        let opinions =
+            self.windows.iter().filter_map(|window| Some(window.soloist(a)? == window.soloist(b)?));
+        opinions.map(|same| if same { 1 } else { -1 }).sum::<i32>() >= 0
+    }
+
+    fn take_probes_until(&mut self, step: i64) {
+        let Some(mut probes) = self.probes.take() else { return };
+        let last_frame = self.frames.last_key_value().map_or(0, |(step, _)| step + 1);
+        let cells =
+            self.next_cell..((step - PROBE_REACH).min(last_frame + 1) / 2).max(self.next_cell);
+        self.next_cell = cells.end;
+        let first = 2 * cells.start - PROBE_REACH;
+        let solo: Vec<bool> =
+            (first..2 * cells.end + PROBE_REACH).map(|step| self.is_solo(step)).collect();
+        let is_solo = |step: &i64| solo[(step - first) as usize];
+
+        let mut pools = Vec::new();
+        for cell in cells {
+            let Some(centre) = [2 * cell, 2 * cell + 1].into_iter().find(is_solo) else { continue };
+            let around = 2 * cell + 1 - PROBE_REACH..2 * cell + 1 + PROBE_REACH;
+            let pool =
+                self.pool(around.filter(is_solo).filter(|&step| self.same_voice(centre, step)));
+            if pool.len() >= MIN_PROBE_STEPS {
+                probes.cells.push(cell as u32);
+                probes.seconds.push(seconds(pool.len() * TRUNK_STEP_SAMPLES) as f32);
+                pools.push(pool);
+            }
+        }
+        probes.embeddings.extend(
+            self.head.embed_each(pools.into_iter()).iter().map(|&value| f16::from_f32(value)),
+        );
+        self.probes = Some(probes);
+    }
+}

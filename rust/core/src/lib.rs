@@ -1,0 +1,11 @@
+//! The arithmetic of speaker diarization. Nothing here touches a file, a model format or Python.
+
+pub mod cluster;
+pub mod extraction;
+pub mod features;
+pub mod grid;
+mod matching;
+pub mod score;
+pub mod timeline;
+pub mod trunk;
+mod vector;

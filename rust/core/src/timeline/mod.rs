@@ -1,0 +1,37 @@
+//! From frames and labels to turns, and operations on turns.
+
+mod stretches;
+mod turns;
+
+pub use stretches::{Stretch, Stretches};
+pub use turns::{Diarized, TurnBuilder};
+
+/// One speaker talking without a break.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Turn {
+    /// Seconds.
+    pub start: f64,
+    /// Seconds.
+    pub end: f64,
+    /// An index, counted from 0.
+    pub speaker: usize,
+    /// From 0 to 1; NaN if unknown.
+    pub confidence: f32,
+}
+
+impl Turn {
+    /// Seconds.
+    pub fn duration(&self) -> f64 {
+        self.end - self.start
+    }
+
+    /// One more than the highest speaker index.
+    pub fn speaker_count(turns: &[Self]) -> usize {
+        turns.iter().map(|turn| turn.speaker + 1).max().unwrap_or(0)
+    }
+
+    /// Sorts by start, and then by speaker.
+    pub fn sort(turns: &mut [Self]) {
+        turns.sort_by(|a, b| a.start.total_cmp(&b.start).then(a.speaker.cmp(&b.speaker)));
+    }
+}

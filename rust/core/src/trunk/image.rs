@@ -1,0 +1,95 @@
+//! Activations, channels last, inside a border of zeros that spares the kernels every edge case.
+
+use ndarray::{Array2, ArrayView2};
+
+/// Output pixels along each side of a Winograd tile.
+pub const TILE: usize = 4;
+
+/// `[step, band, channel]`, padded to whole tiles plus one pixel on every side.
+#[derive(Default)]
+pub struct Image {
+    pub steps: usize,
+    pub bands: usize,
+    pub channels: usize,
+    values: Vec<f32>,
+}
+
+fn padded(length: usize) -> usize {
+    length.next_multiple_of(TILE) + 2
+}
+
+/// The part of `buffer` that starts on a cache line, grown to hold `length` values.
+pub fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+    buffer.resize(buffer.len().max(length + LINE_VALUES), 0.0);
+    let skip = misalignment(buffer);
+    &mut buffer[skip..skip + length]
+}
+
+const LINE_VALUES: usize = 16;
+
+/// Values from the start of `buffer` to its first cache line.
+pub fn misalignment(buffer: &[f32]) -> usize {
+    buffer.as_ptr().align_offset(LINE_VALUES * size_of::<f32>()).min(LINE_VALUES)
+}
+
+impl Image {
+    /// Sets the size and clears the border. The pixels keep their values only if the size stays.
+    pub fn reshape(&mut self, steps: usize, bands: usize, channels: usize) {
+        (self.steps, self.bands, self.channels) = (steps, bands, channels);
+        let row = padded(bands) * channels;
+        let values = aligned(&mut self.values, padded(steps) * row);
+        for (step, row) in values.chunks_exact_mut(row).enumerate() {
+            let inside = if (1..=steps).contains(&step) { bands } else { 0 };
+            row[..channels].fill(0.0);
+            row[(1 + inside) * channels..].fill(0.0);
+        }
+    }
+
+    /// Values from one step to the next.
+    #[inline(always)]
+    pub fn row_length(&self) -> usize {
+        padded(self.bands) * self.channels
+    }
+
+    #[inline(always)]
+    fn offset(&self, step: usize, band: usize) -> usize {
+        misalignment(&self.values) + step * self.row_length() + band * self.channels
+    }
+
+    /// All values from the top left neighbour of a pixel on.
+    #[inline(always)]
+    pub fn around(&self, step: usize, band: usize) -> &[f32] {
+        &self.values[self.offset(step, band)..]
+    }
+
+    /// All values from a pixel on.
+    #[inline(always)]
+    pub fn starting_at(&mut self, step: usize, band: usize) -> &mut [f32] {
+        let offset = self.offset(step + 1, band + 1);
+        &mut self.values[offset..]
+    }
+
+    /// Becomes a one-channel image of `[step, band]` features.
+    pub fn load(&mut self, features: ArrayView2<f32>) {
+        self.reshape(features.nrows(), features.ncols(), 1);
+        for (step, row) in features.rows().into_iter().enumerate() {
+            self.starting_at(step, 0)
+                .iter_mut()
+                .zip(row)
+                .for_each(|(pixel, &value)| *pixel = value);
+        }
+    }
+
+    /// `[step, channel * bands + band]`.
+    pub fn frames(&self) -> Array2<f32> {
+        let mut frames = Vec::with_capacity(self.steps * self.channels * self.bands);
+        for step in 0..self.steps {
+            let row = self.around(step + 1, 1);
+            for channel in 0..self.channels {
+                frames.extend(row[channel..].iter().step_by(self.channels).take(self.bands));
+            }
+        }
+        Array2::from_shape_vec((self.steps, self.channels * self.bands), frames)
+            .expect("every pixel was copied")
+    }
+}

@@ -1,0 +1,247 @@
+//! The embedder's ResNet trunk in `f32`.
+//!
+//! General runtimes convolve directly and reach the CPU's arithmetic peak, so the only way to be
+//! faster without losing precision is to multiply less: Winograd's method needs a quarter as many.
+
+mod direct;
+mod image;
+mod kernel;
+mod winograd;
+
+use std::sync::Mutex;
+
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView4};
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+use thiserror::Error;
+
+use direct::Direct;
+use image::Image;
+use kernel::Finish;
+use winograd::Winograd;
+
+/// Output channels come in multiples of this: two of the widest vectors.
+const CHANNEL_MULTIPLE: usize = 32;
+
+/// A convolution with its batch norm folded in, padded to keep the size.
+#[derive(Clone, Copy)]
+pub struct Convolution<'a> {
+    /// `[out, in, frequency, time]`, 3 by 3 or 1 by 1.
+    pub weight: ArrayView4<'a, f32>,
+    /// `[out]`.
+    pub bias: ArrayView1<'a, f32>,
+    /// On both axes.
+    pub stride: usize,
+}
+
+/// A residual block: `relu(second(relu(first(x))) + shortcut(x))`.
+pub struct Block<C> {
+    /// May change the size and the channels.
+    pub first: C,
+    /// Keeps both.
+    pub second: C,
+    /// The identity if absent.
+    pub shortcut: Option<C>,
+}
+
+/// Layers that are not those of a basic-block ResNet.
+#[derive(Debug, Error)]
+#[error("the layers do not form a ResNet of basic blocks with channels in multiples of 32")]
+pub struct UnsupportedTrunk;
+
+enum Layer {
+    Direct(Direct),
+    Winograd(Winograd),
+}
+
+impl Layer {
+    fn new(convolution: Convolution, lanes: usize) -> Self {
+        let (_, inputs, size, _) = convolution.weight.dim();
+        if size == 3 && convolution.stride == 1 && inputs.is_multiple_of(CHANNEL_MULTIPLE) {
+            Self::Winograd(Winograd::new(convolution, lanes))
+        } else {
+            Self::Direct(Direct::new(convolution, lanes))
+        }
+    }
+
+    fn run(&self, input: &Image, output: &mut Image, finish: Finish, scratch: &mut Vec<f32>) {
+        Arch::new().dispatch(Run { layer: self, input, output, finish, scratch });
+    }
+}
+
+struct Run<'a> {
+    layer: &'a Layer,
+    input: &'a Image,
+    output: &'a mut Image,
+    finish: Finish,
+    scratch: &'a mut Vec<f32>,
+}
+
+impl WithSimd for Run<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        match self.layer {
+            Layer::Direct(layer) => layer.run(simd, self.input, self.output, self.finish),
+            Layer::Winograd(layer) => {
+                layer.run(simd, self.input, self.output, self.finish, self.scratch)
+            }
+        }
+    }
+}
+
+struct Lanes;
+
+impl WithSimd for Lanes {
+    type Output = usize;
+
+    fn with_simd<S: Simd>(self, _: S) -> usize {
+        S::F32_LANES
+    }
+}
+
+#[derive(Default)]
+struct Workspace {
+    images: [Image; 3],
+    scratch: Vec<f32>,
+}
+
+/// A trunk ready to run. Calls from several threads run side by side, one thread each.
+pub struct Trunk {
+    stem: Layer,
+    blocks: Vec<Block<Layer>>,
+    /// Fresh pages would cost a tenth of the run time, so buffers are kept between calls.
+    idle: Mutex<Vec<Workspace>>,
+}
+
+impl Trunk {
+    /// Prepares the weights for the running CPU.
+    pub fn new<'a>(
+        stem: Convolution<'a>,
+        blocks: &[Block<Convolution<'a>>],
+    ) -> Result<Self, UnsupportedTrunk> {
+        blocks.iter().fold(stem.outputs(1), block_outputs).ok_or(UnsupportedTrunk)?;
+        let lanes = Arch::new().dispatch(Lanes);
+        let layer = |convolution| Layer::new(convolution, lanes);
+        let blocks = blocks.par_iter().map(|block| Block {
+            first: layer(block.first),
+            second: layer(block.second),
+            shortcut: block.shortcut.map(layer),
+        });
+        Ok(Self { stem: layer(stem), blocks: blocks.collect(), idle: Mutex::default() })
+    }
+
+    /// `[steps, channel * frequencies + frequency]` trunk frames of `[frames, bands]` features.
+    pub fn run(&self, features: ArrayView2<f32>) -> Array2<f32> {
+        let idle = || self.idle.lock().expect("no holder of the lock can panic");
+        let mut workspace = idle().pop().unwrap_or_default();
+        let Workspace { images: [current, inner, spare], scratch } = &mut workspace;
+        inner.load(features);
+        self.stem.run(inner, current, Finish::Relu, scratch);
+        for block in &self.blocks {
+            block.first.run(current, inner, Finish::Relu, scratch);
+            if let Some(shortcut) = &block.shortcut {
+                shortcut.run(current, spare, Finish::Linear, scratch);
+                std::mem::swap(current, spare);
+            }
+            block.second.run(inner, current, Finish::AddThenRelu, scratch);
+        }
+        let frames = current.frames();
+        idle().push(workspace);
+        frames
+    }
+}
+
+impl Convolution<'_> {
+    /// Its output channels, if it takes `inputs` channels and is of a kind that we can run.
+    fn outputs(&self, inputs: usize) -> Option<usize> {
+        let outputs = self.bias.len();
+        let fits = [1, 3].iter().any(|&size| self.weight.dim() == (outputs, inputs, size, size));
+        (fits && self.stride > 0 && outputs > 0 && outputs.is_multiple_of(CHANNEL_MULTIPLE))
+            .then_some(outputs)
+    }
+}
+
+fn block_outputs(inputs: Option<usize>, block: &Block<Convolution>) -> Option<usize> {
+    let inputs = inputs?;
+    let outputs = block.second.outputs(block.first.outputs(inputs)?)?;
+    let bypass =
+        block.shortcut.map_or((Some(inputs), 1), |layer| (layer.outputs(inputs), layer.stride));
+    (block.second.stride == 1 && bypass == (Some(outputs), block.first.stride)).then_some(outputs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::{Array, Array1, Array3, Array4};
+
+    fn wobble(index: usize) -> f32 {
+        (index as f32 * 12.9898).sin()
+    }
+
+    /// The textbook definition, on `[channel, frequency, time]`.
+    fn convolve(input: &Array3<f32>, layer: Convolution) -> Array3<f32> {
+        let (_, bands, steps) = input.dim();
+        let (stride, pad) = (layer.stride, layer.weight.dim().2 / 2);
+        let shape = (layer.bias.len(), bands.div_ceil(stride), steps.div_ceil(stride));
+        Array3::from_shape_fn(shape, |(out, band, step)| {
+            let taps = layer.weight.index_axis(ndarray::Axis(0), out);
+            let term = |((channel, i, j), weight): ((usize, usize, usize), &f32)| {
+                let at = (
+                    channel,
+                    (band * stride + i).wrapping_sub(pad),
+                    (step * stride + j).wrapping_sub(pad),
+                );
+                weight * input.get(at).unwrap_or(&0.0)
+            };
+            layer.bias[out] + taps.indexed_iter().map(term).sum::<f32>()
+        })
+    }
+
+    #[test]
+    fn equals_plain_convolution_at_sizes_that_fill_no_tile() {
+        let shapes = [
+            (32, 1, 3, 1),
+            (32, 32, 3, 1),
+            (32, 32, 3, 1),
+            (64, 32, 3, 2),
+            (64, 64, 3, 1),
+            (64, 32, 1, 2),
+        ];
+        let owned: Vec<(Array4<f32>, Array1<f32>)> = (shapes.iter().enumerate())
+            .map(|(seed, &(outputs, inputs, size, _))| {
+                let values = (0..outputs * inputs * size * size).map(|i| wobble(i + seed) / 4.0);
+                let weight =
+                    Array::from_iter(values).into_shape_with_order((outputs, inputs, size, size));
+                (weight.unwrap(), (0..outputs).map(wobble).collect())
+            })
+            .collect();
+        let layer = |i: usize| Convolution {
+            weight: owned[i].0.view(),
+            bias: owned[i].1.view(),
+            stride: shapes[i].3,
+        };
+        let blocks = [
+            Block { first: layer(1), second: layer(2), shortcut: None },
+            Block { first: layer(3), second: layer(4), shortcut: Some(layer(5)) },
+        ];
+        let trunk = Trunk::new(layer(0), &blocks).unwrap();
+        let relu = |image: Array3<f32>| image.mapv(|value| value.max(0.0));
+
+        for steps in [23, 1, 6] {
+            let features =
+                Array2::from_shape_fn((steps, 11), |(step, band)| wobble(step * 11 + band));
+            let mut image =
+                relu(convolve(&features.t().insert_axis(ndarray::Axis(0)).to_owned(), layer(0)));
+            for block in &blocks {
+                let bypass = block.shortcut.map_or(image.clone(), |layer| convolve(&image, layer));
+                image = relu(convolve(&relu(convolve(&image, block.first)), block.second) + bypass);
+            }
+            let expected = image.to_shape((64 * 6, steps.div_ceil(2))).unwrap().t().to_owned();
+            let largest =
+                |values: &Array2<f32>| values.fold(0.0f32, |most, value| most.max(value.abs()));
+            assert!(largest(&(trunk.run(features.view()) - &expected)) < 1e-4 * largest(&expected));
+        }
+    }
+}
