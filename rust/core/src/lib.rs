@@ -6,6 +6,8 @@ pub mod features;
 pub mod grid;
 mod matching;
 pub mod score;
+pub mod streaming;
 pub mod timeline;
 pub mod trunk;
 mod vector;
+pub mod words;

@@ -17,7 +17,7 @@ pub use collector::{Collector, EmbeddedWindow};
 pub use error::ExtractionError;
 pub use pooling::{EmbeddingHead, TRUNK_STEP_SAMPLES};
 pub use probes::Probes;
-pub use segmenter::{SINC_POOL, SincFront, disagreement};
+pub use segmenter::{SincFront, disagreement};
 pub use shared_trunk::{Coverage, SharedTrunk, step_at};
 
 use std::sync::Arc;

@@ -1,12 +1,12 @@
 //! The parts of segmentation that are shared between windows, or that choose windows.
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView2};
 
 use super::SlotSet;
 use crate::vector::vectorised;
 
 /// The max-pooling that follows the sinc filters.
-pub const SINC_POOL: usize = 3;
+const SINC_POOL: usize = 3;
 /// The model's own 1e-5 would leave quiet recordings unnormalised.
 const VARIANCE_FLOOR: f64 = 1e-11;
 
@@ -24,13 +24,9 @@ pub struct SincFront {
 }
 
 impl SincFront {
-    /// Fills `[filters, n]` from a window's samples and their `[filters, 3n]` raw responses.
-    pub fn finish(
-        &self,
-        samples: &[f32],
-        responses: ArrayView2<f32>,
-        mut pooled: ArrayViewMut2<f32>,
-    ) {
+    /// `[filters, n]` from a window's samples and their `[filters, 3n]` raw responses.
+    pub fn finish(&self, samples: &[f32], responses: ArrayView2<f32>) -> Array2<f32> {
+        let mut pooled = Array2::zeros((responses.nrows(), responses.ncols() / SINC_POOL));
         let mean = ndarray::aview1(samples).sum() / samples.len() as f32;
         let centred: Vec<f32> = samples.iter().map(|sample| sample - mean).collect();
         let variance = crate::vector::norm(&centred).powi(2) / samples.len() as f64;
@@ -49,6 +45,7 @@ impl SincFront {
                 }
             });
         }
+        pooled
     }
 }
 

@@ -1,8 +1,11 @@
 //! From frames and labels to turns, and operations on turns.
 
+mod hysteresis;
+pub mod shaping;
 mod stretches;
 mod turns;
 
+pub use hysteresis::{Binarizer, TurnOptions};
 pub use stretches::{Stretch, Stretches};
 pub use turns::{Diarized, TurnBuilder};
 
@@ -23,6 +26,13 @@ impl Turn {
     /// Seconds.
     pub fn duration(&self) -> f64 {
         self.end - self.start
+    }
+
+    /// Grows to the end of a later turn. The confidences are averaged, weighted by length.
+    fn absorb(&mut self, later: Self) {
+        let share = later.duration() / (self.duration() + later.duration());
+        self.confidence += (later.confidence - self.confidence) * share as f32;
+        self.end = self.end.max(later.end);
     }
 
     /// One more than the highest speaker index.

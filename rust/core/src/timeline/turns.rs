@@ -51,22 +51,24 @@ pub struct TurnBuilder {
     /// In the order in which they began.
     pub turns: Vec<Turn>,
     latest: Vec<Option<usize>>,
+    gap: f64,
 }
 
 impl TurnBuilder {
+    /// A builder that also fills a speaker's pauses shorter than `gap` seconds.
+    pub fn bridging(gap: f64) -> Self {
+        Self { gap, ..Self::default() }
+    }
+
     /// Adds a span, which extends the speaker's latest turn if it touches it.
-    ///
-    /// A turn's confidence is the mean of its spans', weighted by their length.
     pub fn add(&mut self, span: Turn) {
         if span.start >= span.end {
             return;
         }
         self.latest.resize(self.latest.len().max(span.speaker + 1), None);
         match self.latest[span.speaker].map(|at| &mut self.turns[at]) {
-            Some(turn) if turn.end >= span.start => {
-                let share = span.duration() / (turn.duration() + span.duration());
-                turn.confidence += (span.confidence - turn.confidence) * share as f32;
-                turn.end = turn.end.max(span.end);
+            Some(turn) if turn.end >= span.start || span.start - turn.end < self.gap => {
+                turn.absorb(span)
             }
             _ => {
                 self.latest[span.speaker] = Some(self.turns.len());

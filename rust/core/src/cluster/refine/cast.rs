@@ -14,7 +14,7 @@ use crate::vector::{add_scaled, argmax, dot, unit, unit_rows};
 /// The noise-free cosine above which a proposed speaker is somebody already known.
 const SAME_VOICE: f32 = 0.63;
 /// The same between two speakers of the first pass, whom VBx has already told apart.
-const SAME_ESTABLISHED_VOICE: f32 = 0.76;
+const SAME_ESTABLISHED_VOICE: f32 = 0.72;
 /// Seconds of speech at which a centroid is half voice and half noise.
 const NOISE_SECONDS: f32 = 2.0;
 /// The oddest seconds of a long speech are odder than those of a short one. Beside a speaker with
@@ -22,7 +22,7 @@ const NOISE_SECONDS: f32 = 2.0;
 const SELECTION_SECONDS: f32 = 300.0;
 /// What the segmenter's full conviction is worth, in cosine. It misses more changes than it
 /// invents, so its "two people" counts for more than its "one".
-const TOLD_APART: f32 = 0.15;
+const TOLD_APART: f32 = 0.12;
 const HEARD_AS_ONE: f32 = 0.08;
 /// Seconds in shared windows at which the segmenter is half convinced.
 const CONVICTION_SECONDS: f32 = 0.5;

@@ -1,12 +1,14 @@
 //! Meeting a speaker count with the change that is least likely to be wrong.
 
-use ndarray::{Axis, s};
+use ndarray::{ArrayView1, Axis, s};
 
 use super::cast::Cast;
+use super::evidence::Evidence;
 use super::proposals::proposals;
 use super::relabel::Votes;
 use crate::cluster::Bounds;
 use crate::cluster::reconstruction::speaker_supply;
+use crate::extraction::Track;
 use crate::vector::argmax;
 
 /// Knowing that somebody is missing, look further than usual for them, and believe more readily.
@@ -23,6 +25,9 @@ fn chance_of_differing(margin: f32) -> f32 {
 }
 
 pub fn meet(cast: &mut Cast, bounds: Bounds) {
+    // The search for likely speakers starts from those with solo speech; an outlier comes back last.
+    let wanted = bounds.min.max(cast.len()).min(bounds.max);
+    cast.speakers.retain(|speaker| speaker.seconds > 0.0);
     if cast.len() > bounds.max {
         let mut links = cast.links();
         while cast.len() > bounds.max {
@@ -38,9 +43,12 @@ pub fn meet(cast: &mut Cast, bounds: Bounds) {
             *cast = relabelled;
         }
     }
-    let wanted = bounds.min.min(speaker_supply(cast.evidence.extraction));
+    let wanted = wanted.min(speaker_supply(cast.evidence.extraction));
     while cast.len() < wanted && add_likely_speaker(cast) {}
-    while cast.len() < wanted && add_outlier(cast) {}
+    while cast.len() < wanted {
+        add_outlier(cast);
+    }
+    give_everyone_a_turn(cast);
 }
 
 /// Adds the proposed speaker who is expected to put the most seconds right, if any is.
@@ -74,49 +82,57 @@ fn add_likely_speaker(cast: &mut Cast) -> bool {
     false
 }
 
-/// Makes a speaker of the track that fits worst, and gives them the moment most like it.
-///
-/// Most often that is somebody who is heard only over others, and the votes give them the rest.
-pub fn add_outlier(cast: &mut Cast) -> bool {
+/// Makes a speaker of the track that fits worst, who is most often somebody heard only over others.
+pub fn add_outlier(cast: &mut Cast) {
     let evidence = cast.evidence;
-    let (labels, voices) = (cast.track_labels(), cast.voices());
-    let misfit = |(at, cosines): (usize, ndarray::ArrayView1<f32>)| {
+    let labels = cast.track_labels();
+    let misfit = |(track, cosines): (&Track, ArrayView1<f32>)| {
         let unassigned = || cosines.fold(-1.0f32, |best, &cosine| best.max(cosine)) - 1.0;
-        -labels[evidence.tracks[at].row].map_or_else(unassigned, |speaker| cosines[speaker])
+        -labels[track.row].map_or_else(unassigned, |speaker| cosines[speaker])
     };
-    let cosines = evidence.track_directions.dot(&voices.t());
-    let Some(outlier) = argmax(cosines.rows().into_iter().enumerate().map(misfit)) else {
-        return false;
-    };
-    let (row, direction) = (evidence.tracks[outlier].row, evidence.track_directions.row(outlier));
+    let cosines = evidence.track_directions.dot(&cast.voices().t());
+    let outlier = argmax(evidence.tracks.iter().zip(cosines.rows()).map(misfit)).unwrap_or(0);
+    cast.add(evidence.extraction.embeddings().row(evidence.tracks[outlier].row));
+}
 
-    let preference = |at: usize| {
-        let piece = &evidence.pieces[at];
-        let own = evidence.stretches.0[piece.stretch].rows.contains(&(row as u32));
-        let lead = piece.probe.map_or(0.0, |probe| {
-            let probe = evidence.directions(evidence.probes.rows(probe..probe + 1).view());
-            probe.row(0).dot(&(&direction - &voices.row(cast.labels[at])))
-        });
-        lead + f32::from(own)
-    };
-    let has_plenty = |&at: &usize| cast.speakers[cast.labels[at]].seconds > 3.0 * OUTLIER_SECONDS;
-    let spare: Vec<usize> = (0..evidence.pieces.len()).filter(has_plenty).collect();
-    let Some(best) = argmax(spare.iter().map(|&at| preference(at))).map(|at| spare[at]) else {
-        return false;
-    };
-
-    let (donor, newcomer) = (cast.labels[best], cast.len());
-    cast.add(evidence.extraction.embeddings().row(row));
-    let mut at = best;
-    while cast.speakers[newcomer].seconds < OUTLIER_SECONDS && cast.labels.get(at) == Some(&donor) {
-        let piece = &evidence.pieces[at];
-        (cast.labels[at], cast.certainty[at]) = (newcomer, 0.0);
-        cast.speakers[newcomer].seconds += piece.seconds;
-        cast.speakers[donor].seconds -= piece.seconds;
-        at += 1;
-        if evidence.pieces.get(at).is_none_or(|next| next.frames.start != piece.frames.end) {
-            break;
+/// Gives each speaker who would get no turn the moment of solo speech that is most like them.
+fn give_everyone_a_turn(cast: &mut Cast) {
+    let Evidence { extraction, stretches, pieces, probes, .. } = cast.evidence;
+    let (track_labels, voices, mut votes) = (cast.track_labels(), cast.voices(), Vec::new());
+    let mut heard: Vec<bool> = cast.speakers.iter().map(|speaker| speaker.seconds > 0.0).collect();
+    for stretch in &stretches.0 {
+        let count = usize::from(extraction.count()[stretch.frames.start]);
+        if count > 1
+            && extraction.geometry().frame.centre(stretch.frames.start) < extraction.duration()
+        {
+            stretch.tally(&track_labels, &mut votes);
+            votes.iter().take(count).for_each(|vote| heard[vote.0] = true);
         }
     }
-    true
+    for newcomer in (0..cast.len()).filter(|&speaker| !heard[speaker]) {
+        let lead = |at: usize| {
+            let Some(probe) = pieces[at].probe else { return f32::MIN };
+            let direction = cast.evidence.directions(probes.rows(probe..probe + 1).view());
+            direction.row(0).dot(&(&voices.row(newcomer) - &voices.row(cast.labels[at])))
+        };
+        let has_plenty =
+            |&at: &usize| cast.speakers[cast.labels[at]].seconds > 3.0 * OUTLIER_SECONDS;
+        let spare: Vec<usize> = (0..pieces.len()).filter(has_plenty).collect();
+        let Some(first) = argmax(spare.iter().map(|&at| lead(at))).map(|at| spare[at]) else {
+            return;
+        };
+        let donor = cast.labels[first];
+        for at in first..pieces.len() {
+            let unbroken = at == first || pieces[at - 1].frames.end == pieces[at].frames.start;
+            if !unbroken
+                || cast.labels[at] != donor
+                || cast.speakers[newcomer].seconds >= OUTLIER_SECONDS
+            {
+                break;
+            }
+            (cast.labels[at], cast.certainty[at]) = (newcomer, 0.0);
+            cast.speakers[newcomer].seconds += pieces[at].seconds;
+            cast.speakers[donor].seconds -= pieces[at].seconds;
+        }
+    }
 }

@@ -1,0 +1,32 @@
+"""The recent samples of a stream, addressed by their position in the whole stream."""
+
+import numpy as np
+
+from ..arrays import Floats
+
+
+class SampleBuffer:
+    """Holds the samples from `start` up to `end`."""
+
+    def __init__(self) -> None:
+        self.start = 0
+        self.end = 0
+        self._blocks: list[Floats] = [np.empty(0, np.float32)]
+
+    def append(self, samples: Floats) -> None:
+        """Add samples that the caller will not change."""
+        self._blocks.append(samples)
+        self.end += len(samples)
+
+    def read(self, start: int, end: int) -> Floats:
+        """Those of the samples from `start` up to `end` that are held. Later calls leave it intact."""
+        if len(self._blocks) > 1:
+            self._blocks = [np.concatenate(self._blocks)]
+        return self._blocks[0][max(start - self.start, 0) : max(end - self.start, 0)]
+
+    def forget(self, before: int) -> None:
+        """Let go of the samples before a position."""
+        before = min(before, self.end)
+        if before > self.start:
+            self._blocks = [self.read(before, self.end)]
+            self.start = before

@@ -1,0 +1,333 @@
+"""Who spoke when: the result of every engine."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from .arrays import Floats
+from .errors import FormatError, OptionError
+from .files import StrPath
+from .formats import result_json, rttm, svg, tables
+from .options import require_number
+from .turn import NumberedTurn, Turn, named, numbered, speaker_label
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diarization:
+    """An immutable set of turns. Iterating gives them sorted by start.
+
+    Attributes:
+        turns: Any `Turn`s, or `(start, end, speaker)` tuples.
+        duration: Seconds of audio; at least up to the end of the last turn.
+        name: The recording's name, as RTTM files have it.
+        speakers: In the order in which they first speak.
+        embeddings: One raw 256-value centroid for each of `speakers`, if there are any.
+        embedder: The identity of the weights behind `embeddings`.
+        exclusive_turns: The engine's own choice of one speaker at a time; see `exclusive`.
+    """
+
+    turns: tuple[Turn, ...]
+    _: KW_ONLY
+    duration: float = 0.0
+    name: str = "audio"
+    embeddings: Floats | None = None
+    embedder: str | None = None
+    exclusive_turns: tuple[Turn, ...] | None = None
+    speakers: tuple[str, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        turns = _checked(self.turns)
+        speakers = tuple(dict.fromkeys(turn.speaker for turn in turns))
+        require_number("duration", self.duration)
+        values: dict[str, Any] = {"turns": turns, "speakers": speakers}
+        values["duration"] = max([self.duration, *(turn.end for turn in turns)])
+        values["name"] = unicodedata.normalize("NFC", self.name) or "audio"
+        if self.exclusive_turns is not None:
+            values["exclusive_turns"] = _checked(self.exclusive_turns)
+        if self.embeddings is not None:
+            values["embeddings"] = np.array(self.embeddings, np.float32).reshape(len(speakers), 256)
+            values["embeddings"].flags.writeable = False
+        vars(self).update(values)
+
+    @classmethod
+    def load(cls, path: StrPath, name: str | None = None) -> "Diarization":
+        """From our JSON, or from an RTTM file. `name` picks one of several recordings in it."""
+        recordings = cls.load_all(path)
+        if name is None and len(recordings) <= 1:
+            return next(iter(recordings.values()), cls((), name=Path(path).stem))
+        if (wanted := unicodedata.normalize("NFC", name or "")) not in recordings:
+            problem = f"has no recording {name!r}" if name else "has several recordings; name one"
+            raise FormatError(f"{path} {problem} (it has {listed(recordings)})")
+        return recordings[wanted]
+
+    @classmethod
+    def load_all(cls, path: StrPath) -> dict[str, "Diarization"]:
+        """Every recording in a JSON or RTTM file, by name."""
+        if Path(path).suffix.lower() != ".json":
+            return {
+                name: cls(tuple(turns), name=name) for name, turns in rttm.read_rttm(path).items()
+            }
+        document = result_json.read_json(path)
+        try:
+            version, result = (
+                document.get("version", result_json.VERSION),
+                cls._from_dict(document, Path(path).stem),
+            )
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+            problem = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise FormatError(f"{path} is not a diarization result: {problem}") from None
+        result_json.require_version(path, version, result_json.VERSION)
+        return {result.name: result}
+
+    @classmethod
+    def _from_dict(cls, document: dict[str, Any], name: str) -> "Diarization":
+        result = cls(
+            tuple(result_json.turns_of(document["segments"])),
+            duration=document.get("duration", 0.0),
+            name=str(document.get("name", name)),
+            embedder=document.get("embedder"),
+        )
+        # Somebody may have edited the segments, and then what was derived from them no longer holds.
+        exclusive = tuple(result_json.turns_of(document.get("exclusive_segments", ())))
+        centroids = document.get("embeddings", {})
+        return replace(
+            result,
+            exclusive_turns=exclusive if result._contains(exclusive) else None,
+            embeddings=np.array([centroids[who] for who in result.speakers])
+            if centroids and centroids.keys() >= {*result.speakers}
+            else None,
+        )
+
+    def _contains(self, exclusive: tuple[Turn, ...]) -> bool:
+        """Whether some turns give all of this result's speech to one of its speakers at a time."""
+        speakers = list(dict.fromkeys([*self.speakers, *(turn.speaker for turn in exclusive)]))
+        own, other = numbered(self.turns, speakers), numbered(_checked(exclusive), speakers)
+        spans = [
+            sum(end - start for start, end, *_ in _core.merge_gaps(turns, 0))
+            for turns in (own, sorted(own + other, key=lambda turn: turn[0]))
+        ]
+        floors = [
+            sum(end - start for start, end, *_ in turns) for turns in (_core.exclusive(own), other)
+        ]
+        return math.isclose(*spans, abs_tol=1e-3) and math.isclose(*floors, abs_tol=1e-3)
+
+    def __iter__(self) -> Iterator[Turn]:
+        return iter(self.turns)
+
+    def __len__(self) -> int:
+        return len(self.turns)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Diarization) and (self.turns, self.duration) == (
+            other.turns,
+            other.duration,
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.turns, self.duration))
+
+    def __repr__(self) -> str:
+        return f"<Diarization {self.name!r}: {len(self.speakers)} speakers, {len(self)} turns, {self.duration:.1f} s>"
+
+    def _repr_svg_(self) -> str:
+        return svg.write_svg(self.turns, self.speakers, self.duration)
+
+    @property
+    def has_overlap(self) -> bool:
+        """Whether two turns ever run at once."""
+        return any(later.start < earlier.end for earlier, later in pairwise(self.turns))
+
+    def talk_time(self) -> dict[str, float]:
+        """Seconds for which each speaker talks."""
+        seconds = dict.fromkeys(self.speakers, 0.0)
+        for turn in named(_core.merge_gaps(self.numbered(), 0), self.speakers):
+            seconds[turn.speaker] += turn.duration
+        return seconds
+
+    def overlap_time(self) -> dict[str, float]:
+        """Seconds for which each speaker talks at the same time as another."""
+        return dict(zip(self.speakers, _core.overlap_seconds(self.numbered()), strict=True))
+
+    def exclusive(self) -> "Diarization":
+        """One speaker at a time: the engine's likeliest, or else whoever began first."""
+        turns = self.exclusive_turns
+        return self.with_turns(
+            named(_core.exclusive(self.numbered()), self.speakers) if turns is None else turns
+        )
+
+    def merge_gaps(self, seconds: float) -> "Diarization":
+        """Each speaker's shorter pauses filled. A result without overlap stays without."""
+        require_number("the gap", seconds)
+        turns = self.numbered()
+        merged = (
+            _core.merge_gaps(turns, seconds)
+            if self.has_overlap
+            else _core.merge_neighbours(turns, seconds, math.inf)
+        )
+        return self.with_turns(named(merged, self.speakers))
+
+    def drop_short(self, seconds: float) -> "Diarization":
+        """Without the turns that are shorter."""
+        require_number("the shortest turn", seconds)
+        return self.with_turns(turn for turn in self if round(turn.duration, 6) >= seconds)
+
+    def only(self, *speakers: str) -> "Diarization":
+        """The turns of some speakers alone."""
+        self._require_speakers(speakers)
+        return self.with_turns(turn for turn in self if turn.speaker in speakers)
+
+    def rename(self, names: Mapping[str, str]) -> "Diarization":
+        """With new names. Speakers who get the same name become one."""
+        self._require_speakers(names)
+        new = [names.get(speaker, speaker) for speaker in self.speakers]
+        merged = list(dict.fromkeys(new))
+        place = {old: merged.index(name) for old, name in zip(self.speakers, new, strict=True)}
+
+        def renamed(turns: Iterable[Turn]) -> tuple[Turn, ...]:
+            moved = [(start, end, place[who], confidence) for start, end, who, confidence in turns]
+            return tuple(
+                named(_core.merge_gaps(moved, 0) if len(merged) < len(new) else moved, merged)
+            )
+
+        embeddings = None
+        if self.embeddings is not None:
+            shares = np.zeros((len(merged), len(new)))
+            shares[list(place.values()), range(len(new))] = list(self.talk_time().values())
+            embeddings = shares / shares.sum(axis=1, keepdims=True) @ self.embeddings
+        exclusive = self.exclusive_turns and renamed(self.exclusive_turns)
+        return replace(
+            self, turns=renamed(self.turns), exclusive_turns=exclusive, embeddings=embeddings
+        )
+
+    def with_turns(self, turns: Iterable[Turn]) -> "Diarization":
+        """The same recording with other turns by the same speakers."""
+        result = replace(self, turns=tuple(turns), embeddings=None, exclusive_turns=None)
+        if self.embeddings is None:
+            return result
+        return replace(
+            result,
+            embeddings=self.embeddings[[self.speakers.index(who) for who in result.speakers]],
+        )
+
+    def numbered(self) -> list[NumberedTurn]:
+        """The turns with each speaker as an index into `speakers`."""
+        return numbered(self.turns, self.speakers)
+
+    def to_rttm(self, name: str | None = None) -> str:
+        """RTTM text, under the recording's name or another."""
+        return rttm.write_rttm(name or self.name, self.turns)
+
+    def to_dict(self, *, embeddings: bool = False) -> dict[str, Any]:
+        """The content of `to_json`."""
+        document: dict[str, Any] = {
+            "version": result_json.VERSION,
+            "name": self.name,
+            "duration": self.duration,
+            "num_speakers": len(self.speakers),
+            "segments": list(map(result_json.segment, self.turns)),
+        }
+        if self.exclusive_turns is not None and self.has_overlap:
+            document["exclusive_segments"] = list(map(result_json.segment, self.exclusive_turns))
+        if embeddings and self.embeddings is not None:
+            document["embedder"] = self.embedder
+            document["embeddings"] = dict(zip(self.speakers, self.embeddings.tolist(), strict=True))
+        return document
+
+    def to_json(self, *, embeddings: bool = False) -> str:
+        """JSON that `load` reads back. `embeddings` identify people, so they are left out unless asked for."""
+        return result_json.dumps(self.to_dict(embeddings=embeddings))
+
+    def to_text(self) -> str:
+        """A line for each turn, for people to read."""
+        return tables.write_text(self.turns)
+
+    def to_csv(self) -> str:
+        """CSV with a header."""
+        return tables.write_csv(self.turns)
+
+    def to_audacity(self) -> str:
+        """An Audacity label track."""
+        return tables.write_audacity(self.turns)
+
+    def to_annotation(self) -> Any:
+        """A `pyannote.core.Annotation`. It needs that package."""
+        from pyannote.core import Annotation, Segment
+
+        annotation = Annotation(uri=self.name)
+        for track, turn in enumerate(self):
+            annotation[Segment(turn.start, turn.end), track] = turn.speaker
+        return annotation
+
+    def _require_speakers(self, speakers: Iterable[str]) -> None:
+        for speaker in speakers:
+            if speaker not in self.speakers:
+                raise OptionError(
+                    f"there is no speaker {speaker!r} (there are {listed(self.speakers)})"
+                )
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few names, for a message."""
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:8] + ["..."] * (len(shown) > 8)) or "none"
+
+
+def from_core(
+    turns: list[NumberedTurn],
+    exclusive: list[NumberedTurn] | None,
+    embeddings: Floats | None,
+    *,
+    duration: float,
+    offset: float = 0.0,
+    name: str = "audio",
+    embedder: str | None = None,
+) -> Diarization:
+    """The core's result for `duration` seconds from `offset` on, in whole milliseconds."""
+    labels = [
+        speaker_label(index) for index in range(max((turn[2] + 1 for turn in turns), default=0))
+    ]
+    own = tuple(in_milliseconds(named(turns, labels), offset, duration))
+    speakers = list(dict.fromkeys(turn.speaker for turn in _checked(own)))
+    return Diarization(
+        own,
+        duration=offset + duration,
+        name=name,
+        embeddings=None
+        if embeddings is None
+        else embeddings[[labels.index(who) for who in speakers]],
+        embedder=embedder,
+        exclusive_turns=None
+        if exclusive is None
+        else tuple(in_milliseconds(named(exclusive, labels), offset, duration)),
+    )
+
+
+def in_milliseconds(turns: Iterable[Turn], offset: float, duration: float) -> Iterator[Turn]:
+    """Turns moved by `offset`, rounded as every format writes them, and kept within the audio."""
+    last = math.floor((offset + duration) * 1000) / 1000
+    for start, end, speaker, confidence in turns:
+        start, end = round(max(start, 0) + offset, 3), min(round(end + offset, 3), last)
+        if start < end:
+            yield Turn(start, end, speaker, None if confidence is None else round(confidence, 3))
+
+
+def _checked(turns: Iterable[Turn]) -> tuple[Turn, ...]:
+    given = [turn if type(turn) is Turn else Turn(*turn) for turn in turns]
+    for start, end, speaker, confidence in given:
+        if not (
+            0 <= start < end < math.inf
+            and isinstance(speaker, str)
+            and speaker
+            and 0 <= (confidence or 0) <= 1
+        ):
+            raise OptionError(
+                f"a turn needs 0 <= start < end and a speaker's name: {start}, {end}, {speaker!r}"
+            )
+    return tuple(sorted(given, key=lambda turn: turn.start))

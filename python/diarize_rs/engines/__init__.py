@@ -1,0 +1,1 @@
+"""The engines: each runs its networks over blocks of samples and calls the core for the rest."""

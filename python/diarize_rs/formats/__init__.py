@@ -1,0 +1,1 @@
+"""Reading and writing the file formats, on plain turns and words."""

@@ -1,0 +1,1 @@
+"""Where model files come from, and where what we derive from them is kept."""

@@ -1,0 +1,1 @@
+"""The networks: their tensor contracts, and their preparation for each runtime."""

@@ -1,0 +1,41 @@
+"""The embedding network, cut before its pooling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _core
+from ..arrays import Floats, floats
+from .reference import reference_windows
+
+# From `[frames, 80]` features to `[ceil(frames / 8), 2560]` trunk frames.
+Trunk = Callable[[Floats], Floats]
+# From a window's samples and `[3, 589]` masks to `[3, 256]` raw embeddings.
+WindowEmbedder = Callable[[Floats, Floats], Floats]
+
+# Feature frames in a window, and so the span of the mean that the network expects removed.
+WINDOW_FEATURES = 998
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """`identity` names the source weights, whatever the precision or backend."""
+
+    trunk: Trunk
+    head: _core.EmbeddingHead
+    identity: str
+
+    def embed(self, window: Floats, masks: Floats) -> Floats:
+        """One raw embedding for each mask over a window's samples."""
+        return self.head.embed(self.trunk(_core.fbank(window, WINDOW_FEATURES)), masks)
+
+    def reference_embeddings(self) -> Floats:
+        """The embeddings of each two and a half seconds of the built-in clip."""
+        quarters = np.eye(4, dtype=np.float32)
+        return np.concatenate([self.embed(window, quarters) for window in reference_windows()])
+
+
+def as_steps(image: Floats) -> Floats:
+    """A `[1, channels, frequencies, steps]` trunk output as one row a step."""
+    return floats(image.reshape(-1, image.shape[-1]).T)

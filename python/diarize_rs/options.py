@@ -1,0 +1,155 @@
+"""Tunable constants, as frozen objects that check themselves."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from .errors import OptionError
+
+EngineName = Literal["community1", "pyannote", "sortformer", "nemotron3"]
+Backend = Literal["auto", "cpu", "onnx", "cuda", "coreml", "mlx"]
+Precision = Literal["auto", "float32", "int8"]
+Units = Literal["ane", "cpu", "gpu", "all"]
+Clustering = Literal["refined", "community1", "online"]
+
+
+def require_choice(name: str, value: object, choices: object) -> None:
+    """Refuse a value that is not in a `Literal` or a tuple."""
+    allowed = choices if isinstance(choices, tuple) else get_args(choices)
+    if value not in allowed:
+        raise OptionError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+
+
+def require_number(name: str, value: float, low: float = 0, high: float = math.inf) -> None:
+    """Refuse anything but a finite number from `low` to `high`."""
+    if not (isinstance(value, Real) and math.isfinite(value) and low <= value <= high):
+        limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise OptionError(f"{name} must be a number {limits}, not {value!r}")
+
+
+def require_whole(name: str, value: int, low: int = 1, high: int = 2**31) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= value <= high:
+        raise OptionError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class WindowOptions:
+    """Where the segmenter's 10 s windows lie.
+
+    Attributes:
+        step_samples: The step of the window grid, at 16 kHz.
+        max_gap: Seconds between windows where neighbours agree. Exact mode runs the whole grid.
+    """
+
+    step_samples: int = 16_000
+    max_gap: float = 4.0
+
+    def __post_init__(self) -> None:
+        require_whole("step_samples", self.step_samples, 1, 160_000)
+        require_number("max_gap", self.max_gap, 0, 9)
+
+
+@dataclass(frozen=True)
+class ClusterOptions:
+    """The first pass of clustering, with community-1's constants.
+
+    Attributes:
+        threshold: The distance between unit embeddings up to which AHC merges.
+        fa: VBx's weight of evidence; higher finds more speakers.
+        fb: VBx's cost of a speaker; higher finds fewer.
+        max_iterations: The most VBx iterations.
+    """
+
+    threshold: float = 0.6
+    fa: float = 0.07
+    fb: float = 0.8
+    max_iterations: int = 20
+
+    def __post_init__(self) -> None:
+        require_number("threshold", self.threshold, 0, 2)
+        require_number("fa", self.fa, 0.001, 1000)
+        require_number("fb", self.fb, 0.001, 1000)
+        require_whole("max_iterations", self.max_iterations, 1, 1000)
+
+
+@dataclass(frozen=True)
+class MatcherOptions:
+    """The online matcher.
+
+    Attributes:
+        speaker_threshold: The cosine distance below which speech is a known speaker's.
+        embedding_threshold: The distance below which it also updates that speaker.
+        min_speech_duration: Seconds of speech that it takes to found a speaker.
+    """
+
+    speaker_threshold: float = 0.65
+    embedding_threshold: float = 0.45
+    min_speech_duration: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_number("speaker_threshold", self.speaker_threshold, 0, 2)
+        require_number("embedding_threshold", self.embedding_threshold, 0, 2)
+        require_number("min_speech_duration", self.min_speech_duration)
+
+
+@dataclass(frozen=True)
+class TurnOptions:
+    """How probabilities become turns, in the engines that give probabilities.
+
+    Attributes:
+        onset: A turn opens at this probability.
+        offset: It closes below this one.
+        min_speech: Shorter turns are dropped, in seconds.
+        min_silence: A speaker's shorter pauses are filled first, in seconds.
+    """
+
+    onset: float = 0.5
+    offset: float = 0.5
+    min_speech: float = 0.3
+    min_silence: float = 0.15
+
+    def __post_init__(self) -> None:
+        require_number("onset", self.onset, 0.001, 1)
+        require_number("offset", self.offset, 0, self.onset)
+        require_number("min_speech", self.min_speech)
+        require_number("min_silence", self.min_silence)
+
+
+@dataclass(frozen=True)
+class ComputeUnits:
+    """Where CoreML may run each model. Segmentation is float32, which the Neural Engine is not."""
+
+    segmentation: Units = "cpu"
+    embedding: Units = "ane"
+    streaming: Units = "ane"
+
+    def __post_init__(self) -> None:
+        for units in (self.segmentation, self.embedding, self.streaming):
+            require_choice("compute_units", units, Units)
+
+
+@dataclass(frozen=True)
+class SpeakerBounds:
+    """The fewest and the most speakers to find."""
+
+    least: int = 1
+    most: int | None = None
+
+    @classmethod
+    def of(cls, exactly: int | None, least: int | None, most: int | None) -> "SpeakerBounds":
+        """The bounds that `num_speakers`, `min_speakers` and `max_speakers` set together."""
+        given = {"min_speakers": least, "num_speakers": exactly, "max_speakers": most}
+        counts = {name: count for name, count in given.items() if count is not None}
+        for name, count in counts.items():
+            require_whole(name, count, 1, 1024)
+        if list(counts.values()) != sorted(counts.values()):
+            listed = ", ".join(f"{name}={count}" for name, count in counts.items())
+            raise OptionError(f"the speaker counts contradict each other: {listed}")
+        return cls(exactly or least or 1, exactly or most)
+
+    def refuse(self, method: str) -> None:
+        """Fail unless the number of speakers is left open."""
+        if self != SpeakerBounds():
+            raise OptionError(f"{method} cannot be given a number of speakers")

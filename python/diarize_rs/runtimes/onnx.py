@@ -1,0 +1,60 @@
+"""ONNX Runtime, on the CPU or through its CUDA provider."""
+
+import os
+from pathlib import Path
+
+from ..arrays import Tensors
+from ..errors import ModelError, one_line
+
+# Read once, as the library loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+_CUDA = "CUDAExecutionProvider"
+_FATAL_ONLY = 4
+
+onnxruntime.disable_telemetry_events()
+
+
+def require_cuda() -> None:
+    """Fail unless ONNX Runtime was built with CUDA."""
+    if _CUDA not in onnxruntime.get_available_providers():
+        raise ModelError(
+            "the cuda backend needs an NVIDIA GPU, and onnxruntime-gpu in place of onnxruntime"
+        )
+
+
+class OnnxModel:
+    """A graph from a file or from its bytes. Each call uses `threads` threads, its own included."""
+
+    def __init__(
+        self, graph: Path | bytes, name: str, *, threads: int = 1, cuda: bool = False
+    ) -> None:
+        self._name = name
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = _FATAL_ONLY
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A pattern is one more buffer for every input shape, and ours vary.
+        options.enable_mem_pattern = False
+        # TF32 is enough to move the segmenter's speaker changes.
+        providers = [(_CUDA, {"use_tf32": "0"})] * cuda + ["CPUExecutionProvider"]
+        try:
+            self._session = onnxruntime.InferenceSession(
+                graph, options, providers, enable_fallback=False
+            )
+        except Exception as error:
+            raise ModelError(f"cannot load {name}: {one_line(error)}") from error
+        if cuda and _CUDA not in self._session.get_providers():
+            raise ModelError(
+                "ONNX Runtime's CUDA provider did not start; check the driver, CUDA and cuDNN"
+            )
+        self.inputs = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
+        self.outputs = [tensor.name for tensor in self._session.get_outputs()]
+
+    def __call__(self, inputs: Tensors, /) -> Tensors:
+        """The outputs by name."""
+        try:
+            return dict(zip(self.outputs, self._session.run(None, inputs), strict=True))
+        except Exception as error:
+            raise ModelError(f"cannot run {self._name}: {one_line(error)}") from error

@@ -1,0 +1,91 @@
+"""Live audio: buffers in, turns out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._core import SAMPLE_RATE
+from .arrays import Floats
+from .audio.convert import Converter, as_frames
+from .diarization import Diarization, in_milliseconds
+from .engines.base import LiveEngine
+from .errors import OptionError
+from .turn import NumberedTurn, Turn, speaker_label
+
+
+class Update(NamedTuple):
+    """`settled` turns are final, and are given once. `open` turns have begun, and may still grow."""
+
+    settled: tuple[Turn, ...]
+    open: tuple[Turn, ...]
+
+
+class Stream:
+    """One live recording, from `Pipeline.stream`. A label never changes once it is given."""
+
+    def __init__(self, engine: LiveEngine, sample_rate: int, channels: int, name: str) -> None:
+        self._engine, self._channels, self._name = engine, channels, name
+        self._converter = Converter(sample_rate)
+        self._samples = 0
+        self._settled: list[Turn] = []
+        self._finished = False
+
+    def push(self, samples: ArrayLike) -> Update:
+        """Take a buffer of any length, as floats or integers."""
+        if self._finished:
+            raise OptionError("the stream has finished; start another with pipeline.stream()")
+        frames = as_frames(samples, self._channels)
+        settled = self._settle(self._feed(self._converter.convert(frames)))
+        return Update(settled, self._open())
+
+    def finish(self) -> Diarization:
+        """Flush the stream and return all of it. Calling this again returns the same."""
+        self.flush()
+        return self.result()
+
+    def flush(self) -> Update:
+        """End the stream like `finish`, but return only the turns that this settles."""
+        if self._finished:
+            return Update((), ())
+        last = self._feed(self._converter.flush())
+        self._finished = True
+        return Update(self._settle(last + self._engine.finish() if self._samples else []), ())
+
+    def result(self) -> Diarization:
+        """The whole stream so far, open turns included."""
+        turns = sorted((*self._settled, *self._open()), key=lambda turn: (turn.start, turn.speaker))
+        centroids, embedder = self._engine.embeddings() or (None, None)
+        if centroids is not None:
+            numbers = {speaker_label(number): number for number in range(len(centroids))}
+            centroids = centroids[
+                np.array(
+                    [numbers[who] for who in dict.fromkeys(turn.speaker for turn in turns)], int
+                )
+            ]
+        return Diarization(
+            tuple(turns),
+            duration=self._samples / SAMPLE_RATE,
+            name=self._name,
+            embeddings=centroids,
+            embedder=embedder,
+        )
+
+    def _feed(self, samples: Floats) -> list[NumberedTurn]:
+        self._samples += len(samples)
+        return self._engine.push(samples)
+
+    def _settle(self, turns: list[NumberedTurn]) -> tuple[Turn, ...]:
+        settled = self._named(turns)
+        self._settled += settled
+        return settled
+
+    def _open(self) -> tuple[Turn, ...]:
+        return () if self._finished else self._named(self._engine.open_turns())
+
+    def _named(self, turns: list[NumberedTurn]) -> tuple[Turn, ...]:
+        named = (
+            Turn(start, end, speaker_label(number), confidence)
+            for start, end, number, confidence in turns
+        )
+        return tuple(in_milliseconds(named, 0, self._samples / SAMPLE_RATE))

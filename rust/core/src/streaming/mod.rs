@@ -1,0 +1,1 @@
+//! The front end, chunk loop and speaker cache of Sortformer and Nemotron 3.

@@ -1,0 +1,1 @@
+//! Giving a speaker to each word of a transcript.
