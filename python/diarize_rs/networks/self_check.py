@@ -1,0 +1,117 @@
+"""CoreML's results differ by chip and system, so each model is tried before it is trusted."""
+
+import hashlib
+import logging
+import math
+import platform
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Tensors
+from ..errors import ModelError
+from ..models.cache import derived, file_hash
+from ..options import Units
+from ..runtimes import Model
+from ..runtimes.coreml import CoreMLModel
+from ..settings import default_threads
+
+_log = logging.getLogger("diarize_rs")
+_TIMINGS = 3
+
+
+class Reference(NamedTuple):
+    """What a probe should give. `identity` names the weights that `run` computes it from."""
+
+    identity: str
+    run: Callable[[], Floats]
+
+
+def checked_model(
+    path: Path,
+    units: Units,
+    probe: Callable[[Model], Floats],
+    tolerance: float,
+    reference: Reference | None = None,
+) -> Model:
+    """Load a bundle, and fail unless it agrees with the CPU on these units and this system.
+
+    Args:
+        path: The bundle.
+        units: Where it is to run.
+        probe: Runs a model on a fixed signal. It is called only until there is a verdict.
+        tolerance: The largest `relative_error` to accept.
+        reference: By default, the probe of the same bundle on CoreML's CPU.
+    """
+    load = cache(lambda on: CoreMLModel(path, on))
+    identity, expected = reference or ("itself", lambda: probe(load("cpu")))
+
+    def compare() -> float:
+        _log.warning(
+            "CoreML is compiling and checking %s (%s); the first time can take minutes",
+            path.name,
+            units,
+        )
+        return relative_error(probe(load(units)), expected())
+
+    error = _remembered("error", f"{bundle_hash(path)} {units} {identity}", compare)
+    if error > tolerance:
+        fault = (
+            f"is {error:.0%} off the CPU's" if error < math.inf else "is not finite or misshapen"
+        )
+        raise ModelError(
+            f"{path.name} fails CoreML's self-check on compute units '{units}': its output {fault}"
+        )
+    return load(units)
+
+
+def require_speed(
+    subject: str, on_coreml: Callable[[], object], on_cpu: Callable[[], object]
+) -> None:
+    """Fail if CoreML does the work named `subject` more slowly than all the CPU's cores do."""
+    ratio = _remembered(
+        "speed", subject, lambda: seconds(on_coreml) / seconds(on_cpu, default_threads())
+    )
+    if ratio > 1:
+        raise ModelError(f"CoreML takes {ratio:.1f} times as long as the CPU here")
+
+
+def relative_error(found: Floats, expected: Floats) -> float:
+    """The length of the difference over that of `expected`; infinite if they cannot be compared."""
+    if found.shape != expected.shape or not np.isfinite([found, expected]).all():
+        return math.inf
+    exact = expected.astype(np.float64)
+    return float(np.linalg.norm(found - exact) / (np.linalg.norm(exact) + 1e-30))
+
+
+def seconds(work: Callable[[], object], threads: int = 1) -> float:
+    """The least time that a call costs, when `threads` of them run at once."""
+
+    def one_round() -> float:
+        start = time.perf_counter()
+        list(pool.map(lambda _: work(), range(threads)))
+        return time.perf_counter() - start
+
+    with ThreadPoolExecutor(threads) as pool:
+        return min(one_round() for _ in range(_TIMINGS)) / threads
+
+
+def bundle_hash(path: Path) -> str:
+    """A SHA-256 of all the files in a bundle."""
+    hashes = [file_hash(file) for file in sorted(path.rglob("*")) if file.is_file()]
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+
+def _remembered(quantity: str, subject: str, measure: Callable[[], float]) -> float:
+    def record() -> Tensors:
+        return {quantity: np.array(measure())}
+
+    # `version` holds the kernel's build and the chip's family, which `mac_ver` leaves out.
+    key = f"{subject} {platform.mac_ver()[0]} {platform.version()}"
+    stored = derived(hashlib.sha256(key.encode()).hexdigest(), f"verdict-{quantity}-1", record)
+    return float(stored[quantity])
