@@ -13,9 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from diarize_rs.models.cache import cache_folder
 from diarize_rs.runtimes import coreml as runtime
+from ml_program import run_onnx, to_onnx
 
 _NAME_FILE = "coremldata.bin"
+_PROGRAM_FILE = "program.onnx"
 
 
 class Prediction(NamedTuple):
@@ -45,12 +48,21 @@ class StandIn:
         self._bundles[key] = inputs, function
         return path
 
+    def compile(self, package, bundle):
+        """A bundle that evaluates the operations of a saved ML program."""
+        assert package.endswith(".mlpackage") and bundle.endswith(".mlmodelc")
+        Path(bundle).mkdir()
+        Path(bundle, _PROGRAM_FILE).write_bytes(to_onnx(package))
+
     def load(self, path, units, *_):
         path = Path(path)
-        if path.suffix != ".mlmodelc" or not (path / _NAME_FILE).exists():
+        if path.suffix != ".mlmodelc" or not any(path.iterdir()):
             raise RuntimeError(f"Unable to load model: {path}")
         assert not any(file.is_symlink() for file in path.rglob("*")), "a bundle holds a link"
-        inputs, function = self._bundles[(path / _NAME_FILE).read_text().partition("\n")[0]]
+        if (path / _PROGRAM_FILE).exists():
+            inputs, function = run_onnx((path / _PROGRAM_FILE).read_bytes())
+        else:
+            inputs, function = self._bundles[(path / _NAME_FILE).read_text().partition("\n")[0]]
         self.loads.append(Prediction(path.name, units))
         return _Proxy(self, self.loads[-1], inputs, function)
 
@@ -103,5 +115,8 @@ def coreml(monkeypatch, unavailable):
     monkeypatch.setattr(runtime, "is_apple_silicon", lambda: True)
     monkeypatch.setattr(compiled, "_macos_version", lambda: (15, 0))
     monkeypatch.setattr(compiled, "_MLModelProxy", stand_in.load)
+    monkeypatch.setattr(runtime.coremltools().models.utils, "compile_model", stand_in.compile)
+    for verdict in cache_folder().glob("derived/*-verdict-*"):
+        verdict.unlink()
     yield stand_in
     assert all(array() is not None for array in stand_in.lent), "an input did not outlive its call"

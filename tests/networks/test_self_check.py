@@ -65,7 +65,7 @@ def test_the_first_timing_decides_for_good():
     def quick():
         pass
 
-    for timed in ((slow, quick), (quick, slow)):
+    for timed in ((slow, lambda: quick), (quick, lambda: slow)):
         with pytest.raises(ModelError, match="times as long"):
             require_speed("some work", *timed)
-    require_speed("other work", quick, slow)
+    require_speed("other work", quick, lambda: slow)

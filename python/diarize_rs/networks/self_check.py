@@ -21,7 +21,8 @@ from ..runtimes import Model
 from ..runtimes.coreml import CoreMLModel
 from ..settings import default_threads
 
-_log = logging.getLogger("diarize_rs")
+Work = Callable[[], object]
+
 _TIMINGS = 3
 
 
@@ -52,11 +53,7 @@ def checked_model(
     identity, expected = reference or ("itself", lambda: probe(load("cpu")))
 
     def compare() -> float:
-        _log.warning(
-            "CoreML is compiling and checking %s (%s); the first time can take minutes",
-            path.name,
-            units,
-        )
+        announce(f"CoreML is compiling and checking {path.name} on '{units}'")
         return relative_error(probe(load(units)), expected())
 
     error = _remembered("error", f"{bundle_hash(path)} {units} {identity}", compare)
@@ -70,15 +67,18 @@ def checked_model(
     return load(units)
 
 
-def require_speed(
-    subject: str, on_coreml: Callable[[], object], on_cpu: Callable[[], object]
-) -> None:
+def require_speed(subject: str, on_coreml: Work, load_on_cpu: Callable[[], Work]) -> None:
     """Fail if CoreML does the work named `subject` more slowly than all the CPU's cores do."""
     ratio = _remembered(
-        "speed", subject, lambda: seconds(on_coreml) / seconds(on_cpu, default_threads())
+        "speed", subject, lambda: seconds(on_coreml) / seconds(load_on_cpu(), default_threads())
     )
     if ratio > 1:
         raise ModelError(f"CoreML takes {ratio:.1f} times as long as the CPU here")
+
+
+def announce(work: str) -> None:
+    """Explain a wait, at a level that reaches standard error when logging is not set up."""
+    logging.getLogger("diarize_rs").warning("%s; this happens once, and can take minutes", work)
 
 
 def relative_error(found: Floats, expected: Floats) -> float:
@@ -89,7 +89,7 @@ def relative_error(found: Floats, expected: Floats) -> float:
     return float(np.linalg.norm(found - exact) / (np.linalg.norm(exact) + 1e-30))
 
 
-def seconds(work: Callable[[], object], threads: int = 1) -> float:
+def seconds(work: Work, threads: int = 1) -> float:
     """The least time that a call costs, when `threads` of them run at once."""
 
     def one_round() -> float:
