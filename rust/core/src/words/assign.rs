@@ -1,0 +1,110 @@
+//! The best path of speakers through the words: each word votes for whoever talks during it, and
+//! a change of speaker costs more the closer two words belong together.
+
+use std::ops::Range;
+
+use super::{Word, bond, inseparable};
+use crate::timeline::{Turn, shaping};
+
+// Votes and costs are in words: one that lies wholly in a turn gives its speaker 1.
+/// A change inside a phrase. Over 1, so that no single word can pay for it.
+const CHANGE_IN_PHRASE: f64 = 1.2;
+/// Any change, which settles ties for whoever is talking already.
+const CHANGE: f64 = 0.02;
+/// For being near, which decides the words that fall in silence.
+const NEARNESS: f64 = 0.2;
+/// For a turn that is no longer than the word: a remark made over someone else's long turn.
+const FIT: f64 = 0.3;
+/// The weight of a word whose times are inferred.
+const ESTIMATED: f64 = 0.35;
+/// Seconds. Recognisers give some words no length.
+const SHORTEST_WORD: f64 = 0.02;
+
+/// The speaker of each word, or nothing if there are no turns. Words are in the order of the text.
+pub fn assign(turns: &[Turn], words: &[Word]) -> Option<Vec<usize>> {
+    let mut turns = shaping::merge_gaps(turns, 0.0);
+    Turn::sort(&mut turns);
+    (!turns.is_empty()).then(|| best_path(words, &Votes::sweep(&turns, words)))
+}
+
+/// Each word's votes, as `(speaker, vote)`. Every word has at least one.
+struct Votes {
+    all: Vec<(usize, f64)>,
+    of_word: Vec<Range<usize>>,
+}
+
+impl Votes {
+    fn sweep(turns: &[Turn], words: &[Word]) -> Self {
+        let mut order: Vec<usize> = (0..words.len()).collect();
+        order.sort_by(|&a, &b| words[a].start.total_cmp(&words[b].start));
+        let mut votes = Self { all: Vec::new(), of_word: vec![0..0; words.len()] };
+        let (mut waiting, mut running, mut ended) = (turns, Vec::new(), None::<&Turn>);
+        for index in order {
+            let word = &words[index];
+            let end = word.end.max(word.start + SHORTEST_WORD);
+            while let Some((turn, later)) =
+                waiting.split_first().filter(|(turn, _)| turn.start <= word.start)
+            {
+                running.push(turn);
+                waiting = later;
+            }
+            for turn in running.extract_if(.., |turn| turn.end <= word.start) {
+                ended = ended.filter(|latest| latest.end > turn.end).or(Some(turn));
+            }
+            let within = waiting.iter().take_while(|turn| turn.start < end).count();
+            let coming = &waiting[..waiting.len().min(within + 1)];
+
+            let first = votes.all.len();
+            let weight = if word.estimated { ESTIMATED } else { 1.0 };
+            for turn in running.iter().copied().chain(ended).chain(coming) {
+                let shared = turn.end.min(end) - turn.start.max(word.start);
+                let vote = shared.max(0.0) * (1.0 / (end - word.start) + FIT / turn.duration());
+                let nearness = NEARNESS / (1.0 - shared.min(0.0));
+                // Nearness counts once for a speaker, however many turns are about.
+                match votes.all[first..].iter_mut().find(|vote| vote.0 == turn.speaker) {
+                    Some(own) => own.1 = (own.1 + weight * vote).max(weight * (vote + nearness)),
+                    None => votes.all.push((turn.speaker, weight * (vote + nearness))),
+                }
+            }
+            votes.of_word[index] = first..votes.all.len();
+        }
+        votes
+    }
+}
+
+/// A path that ends in one speaker's run of words.
+#[derive(Clone, Copy)]
+struct Path {
+    speaker: usize,
+    score: f64,
+    first_word: usize,
+}
+
+/// Viterbi's algorithm over the few speakers who are in the running at each word.
+fn best_path(words: &[Word], votes: &Votes) -> Vec<usize> {
+    let mut paths: Vec<Path> = Vec::new();
+    let mut best: Vec<Path> = Vec::with_capacity(words.len());
+    for (index, word) in words.iter().enumerate() {
+        let after_change = best.last().map_or(0.0, |leader| {
+            let before = &words[index - 1];
+            let bond = if inseparable(before, word) { 10.0 } else { bond(before, word) };
+            leader.score - CHANGE - CHANGE_IN_PHRASE * bond
+        });
+        paths.retain(|path| path.score >= after_change);
+        for &(speaker, vote) in &votes.all[votes.of_word[index].clone()] {
+            match paths.iter_mut().find(|path| path.speaker == speaker) {
+                Some(path) => path.score += vote,
+                None => paths.push(Path { speaker, score: after_change + vote, first_word: index }),
+            }
+        }
+        best.extend(paths.iter().copied().reduce(|a, b| if b.score > a.score { b } else { a }));
+    }
+
+    let mut speakers = vec![0; words.len()];
+    let mut end = words.len();
+    while let Some(path) = best[..end].last() {
+        speakers[path.first_word..end].fill(path.speaker);
+        end = path.first_word;
+    }
+    speakers
+}
