@@ -1,0 +1,5 @@
+"""A result as one self-contained web page."""
+
+from .page import html_report
+
+__all__ = ["html_report"]

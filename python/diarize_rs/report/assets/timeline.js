@@ -1,0 +1,200 @@
+// The zoomable lanes and the overview under them. Drawing visits only the spans in view.
+
+const AXIS_HEIGHT = 22;
+const NARROWEST_VIEW = 1;
+const TICK_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200];
+
+// A lane's spans are [start, end] or [start, end, kind of fault], in order and apart.
+function makeLanes() {
+  const { speakers, comparison } = content;
+  const height = speakers.length > 12 ? 18 : 28;
+  const expected = comparison?.speakers ?? [];
+  const referenceLane = ({ name, match, turns }) => (
+    { name: `reference: ${name}`, spans: turns, colour: colourOf(match), height: 16, faint: true }
+  );
+  const lanes = speakers.flatMap(({ name, turns }) => [
+    { name, spans: turns, colour: colourOf(name), height, own: true },
+    ...expected.filter(({ match }) => match === name).map(referenceLane),
+  ]);
+  lanes.push(...expected.filter(({ match }) => match === null).map(referenceLane));
+  if (comparison) lanes.push({ name: "Errors", spans: comparison.faults, height: 28 });
+  let top = AXIS_HEIGHT;
+  for (const lane of lanes) [lane.top, top] = [top, top + lane.height];
+  return lanes;
+}
+
+// Clears a canvas, and gives a pen that draws in CSS pixels at the screen's resolution.
+function blank(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const size = [width, height].map((length) => Math.round(length * devicePixelRatio));
+  if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
+  const pen = canvas.getContext("2d");
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, width, height);
+  return { pen, width, height };
+}
+
+// Spans thinner than a pixel are drawn that thin, so a crowded lane shades by how much is in it.
+function drawSpans(pen, lane, start, scale, width, top, height) {
+  const { spans } = lane;
+  pen.fillStyle = lane.colour ?? GREY;
+  for (let at = firstWhere(spans, (span) => span[1] > start); at < spans.length; at++) {
+    const [from, to, fault] = spans[at];
+    const left = Math.max((from - start) * scale, 0);
+    if (left > width) break;
+    if (fault) pen.fillStyle = FAULT_COLOURS[fault];
+    pen.fillRect(left, top, Math.max(Math.min((to - start) * scale, width) - left, 0.3), height);
+  }
+}
+
+class Timeline {
+  total = Math.max(content.duration, NARROWEST_VIEW);
+  start = 0;
+  length = this.total;
+  lanes = makeLanes();
+  #canvas = byId("lanes");
+  #overview = byId("overview");
+  #cursor = 0;
+  #pending = false;
+
+  constructor(onPick) {
+    byId("labels").style.paddingTop = `${AXIS_HEIGHT}px`;
+    for (const { name, colour, height, faint, own } of this.lanes) {
+      const label = element("div", faint && "reference", dot(own ? colour : "none"), element("span", "", name));
+      label.style.height = `${height}px`;
+      label.title = name;
+      byId("labels").append(label);
+    }
+    this.#canvas.style.height = `${this.lanes.reduce((sum, lane) => sum + lane.height, AXIS_HEIGHT)}px`;
+    this.#listenToLanes(onPick);
+    this.#overview.onpointerdown = this.#overview.onpointermove = (event) => {
+      if (event.buttons !== 1) return;
+      this.#overview.setPointerCapture(event.pointerId);
+      this.show((event.offsetX / this.#overview.clientWidth) * this.total - this.length / 2);
+    };
+    new ResizeObserver(() => this.#redraw()).observe(this.#canvas);
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#redraw();
+  }
+
+  show(start, length = this.length) {
+    this.length = length;
+    this.start = clamp(start, 0, this.total - length);
+    this.#redraw();
+  }
+
+  // `anchor` is the share of the width that stays in place; by default the cursor's, if in view.
+  zoom(factor, anchor) {
+    const cursor = (this.#cursor - this.start) / this.length;
+    anchor ??= cursor > 0 && cursor < 1 ? cursor : 0.5;
+    const length = clamp(this.length / factor, NARROWEST_VIEW, this.total);
+    this.show(this.start + anchor * (this.length - length), length);
+  }
+
+  // The view follows a cursor that jumps or runs out of it, but not one that was left behind.
+  moveCursor(time) {
+    const inView = (instant) => instant >= this.start && instant <= this.start + this.length;
+    const follow = !inView(time) && (inView(this.#cursor) || Math.abs(time - this.#cursor) > 1);
+    this.#cursor = time;
+    this.show(follow ? time - 0.1 * this.length : this.start);
+  }
+
+  #listenToLanes(onPick) {
+    const canvas = this.#canvas;
+    let grip = null;
+    canvas.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      grip = { x: event.clientX, start: this.start, moved: false };
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      if (grip) grip.moved ||= Math.abs(event.clientX - grip.x) > 4;
+      if (grip?.moved) this.show(grip.start - ((event.clientX - grip.x) / canvas.clientWidth) * this.length);
+      this.#describe(grip?.moved ? {} : this.#under(event), event);
+    };
+    canvas.onpointerup = (event) => {
+      const { time, span } = this.#under(event);
+      if (grip && !grip.moved) onPick(...(span?.slice(0, 2) ?? [time]));
+      grip = null;
+    };
+    canvas.onpointercancel = () => (grip = null);
+    canvas.onpointerleave = () => (byId("tip").hidden = true);
+    const onWheel = (event) => {
+      const pixels = event.deltaMode ? 30 : 1;
+      const [across, down] = [event.deltaX * pixels, event.deltaY * pixels];
+      if (Math.abs(across) > Math.abs(down)) this.show(this.start + (across / canvas.clientWidth) * this.length);
+      else if (down > 0 && this.length === this.total && !event.ctrlKey) return;
+      else this.zoom(Math.exp(-down / 250), event.offsetX / canvas.clientWidth);
+      event.preventDefault();
+    };
+    canvas.addEventListener("wheel", onWheel, { passive: false });
+  }
+
+  #under({ offsetX, offsetY }) {
+    const pixel = this.length / this.#canvas.clientWidth;
+    const time = this.start + offsetX * pixel;
+    const lane = this.lanes.find(({ top, height }) => offsetY >= top && offsetY < top + height);
+    const within = (slack) => {
+      const span = lane?.spans[firstWhere(lane.spans, ([, end]) => end + slack > time)];
+      return span && span[0] - slack <= time ? span : undefined;
+    };
+    return { time, lane, span: within(0) ?? within(2 * pixel) };
+  }
+
+  #describe({ lane, span }, { clientX, clientY }) {
+    const tip = byId("tip");
+    this.#canvas.style.cursor = span ? "pointer" : "grab";
+    tip.hidden = !span;
+    if (!span) return;
+    const [start, end, fault] = span;
+    tip.textContent = `${fault ?? lane.name}: ${clock(start, 1)} to ${clock(end, 1)} (${(end - start).toFixed(1)} s)`;
+    tip.style.left = `${Math.min(clientX + 12, innerWidth - 330)}px`;
+    tip.style.top = `${clientY + 16}px`;
+  }
+
+  #redraw() {
+    if (this.#pending) return;
+    this.#pending = true;
+    requestAnimationFrame(() => {
+      this.#pending = false;
+      this.draw();
+    });
+  }
+
+  draw() {
+    const style = getComputedStyle(this.#canvas);
+    const [ink, faint, line] = ["--ink", "--faint", "--line"].map((name) => style.getPropertyValue(name));
+    const { pen, width, height } = blank(this.#canvas);
+    const scale = width / this.length;
+    const step = TICK_STEPS.find((seconds) => seconds * scale >= 75) ?? this.length / 4;
+    pen.font = "11px system-ui, sans-serif";
+    for (let tick = Math.ceil(this.start / step); tick * step < this.start + this.length; tick++) {
+      const x = Math.round((tick * step - this.start) * scale);
+      pen.fillStyle = line;
+      pen.fillRect(x, 4, 1, height);
+      pen.fillStyle = faint;
+      if (x < width - 44) pen.fillText(clock(tick * step, step < 1 ? 1 : 0), x + 4, 14);
+    }
+    for (const lane of this.lanes) {
+      pen.globalAlpha = lane.faint ? 0.45 : 1;
+      drawSpans(pen, lane, this.start, scale, width, lane.top + 4, lane.height - 8);
+    }
+    pen.globalAlpha = 1;
+    pen.fillStyle = ink;
+    if (this.#cursor > 0) pen.fillRect((this.#cursor - this.start) * scale - 1, 0, 2, height);
+    this.#drawOverview(ink, line);
+  }
+
+  #drawOverview(ink, line) {
+    const { pen, width, height } = blank(this.#overview);
+    const scale = width / this.total;
+    const own = this.lanes.filter((lane) => lane.own);
+    const row = (height - 6) / own.length;
+    pen.fillStyle = line;
+    pen.globalAlpha = 0.6;
+    pen.fillRect(0, 0, width, height);
+    own.forEach((lane, at) => drawSpans(pen, lane, 0, scale, width, 3 + at * row, row));
+    pen.globalAlpha = 1;
+    pen.strokeStyle = ink;
+    pen.strokeRect(this.start * scale + 0.5, 0.5, Math.max(this.length * scale - 1, 2), height - 1);
+  }
+}
