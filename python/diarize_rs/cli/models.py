@@ -1,0 +1,102 @@
+"""`diarize-rs models`: list, download and check the models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+Folder = Annotated[
+    Path | None,
+    typer.Option("--models", metavar="DIR", help="A folder of models, instead of the hub."),
+]
+_PACKAGES = ("diarize-rs", "numpy", "onnxruntime", "coremltools", "mlx")
+
+
+@app.callback(invoke_without_command=True)
+def models(context: typer.Context, folder: Folder = None) -> None:
+    """List the models, or download or check them."""
+    context.obj = folder
+    if context.invoked_subcommand:
+        return
+    from ..models.sets import SETS
+    from ..models.store import ModelStore
+
+    store = ModelStore(folder)
+    for name, files in SETS.items():
+        typer.echo(name)
+        for file in files:
+            state = "present" if store.local(file) else "missing"
+            typer.echo(f"  {file.name:<32} {state}  {file.repo.name} ({file.repo.licence})")
+
+
+@app.command()
+def download(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]",
+            envvar="DIARIZE_RS_MODELS",
+            help="A model folder to fill; files already in it are kept. By default, the cache.",
+        ),
+    ] = None,
+    sets: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="NAME",
+            show_default="community1",
+            help="A set that `diarize-rs models` lists. May be repeated.",
+        ),
+    ] = None,
+) -> None:
+    """Fetch models for use without a network, and print where each one is."""
+    from ..models import store
+    from ..models.sets import files_of, install
+
+    folder = folder or context.obj
+    for file in files_of(sets or ["community1"]):
+        typer.echo(install(file, folder.expanduser()) if folder else store.download(file))
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    folder: Folder = None,
+    backends: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--backend",
+            metavar="NAME",
+            show_default="all that suit this machine",
+            help="A backend to check. May be repeated.",
+        ),
+    ] = None,
+) -> None:
+    """Print each backend's agreement with ONNX Runtime and its speed, for a bug report."""
+    import platform
+    from importlib.metadata import distributions
+    from typing import cast
+
+    from ..errors import ModelError
+    from ..networks.survey import survey, usable_backends
+    from ..options import Backend, require_choice
+    from ..settings import Settings
+
+    for backend in backends or ():
+        require_choice("backend", backend, Backend)
+    settings = Settings(models=folder or context.obj)
+    findings = survey(settings, cast(list[Backend], backends) or usable_backends())
+    typer.echo(f"{platform.platform()}, {settings.workers} threads")
+    versions = {name: found.version for name in _PACKAGES for found in distributions(name=name)}
+    typer.echo(", ".join(map(" ".join, ({"Python": platform.python_version()} | versions).items())))
+    typer.echo(f"\n{'network':<10} {'backend':<19} {'error':>8} {'ms/window':>10}  verdict")
+    faults = 0
+    for network, backend, error, seconds, fault in findings:
+        figures = f"{error:8.1e} {seconds * 1000:10.0f}" if seconds else f"{'-':>8} {'-':>10}"
+        typer.echo(f"{network:<10} {backend:<19} {figures}  {fault or 'ok'}")
+        faults += fault is not None
+    if faults:
+        raise ModelError(f"{faults} of the checks failed")
