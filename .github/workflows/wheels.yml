@@ -1,0 +1,96 @@
+name: Wheels
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  ORT_DISABLE_TELEMETRY: "1"
+
+jobs:
+  wheel:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: macos-15, target: aarch64-apple-darwin }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: windows-2025, target: x86_64-pc-windows-msvc }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.target }}
+          manylinux: "2_28"
+          args: --release --locked --out dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.target }}
+          path: dist
+      - name: Diarize with the wheel
+        shell: bash
+        run: |
+          python -m pip install dist/*.whl
+          diarize-rs run examples/conversation.opus --backend cpu
+
+  sdist:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: PyO3/maturin-action@v1
+        with:
+          command: sdist
+          args: --out dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: sdist
+          path: dist
+      - name: Build from the sdist
+        run: |
+          python -m pip install dist/*.tar.gz
+          python -c "import diarize_rs._core"
+
+  coreml:
+    needs: wheel
+    runs-on: macos-15
+    timeout-minutes: 60
+    env:
+      DIARIZE_RS_NO_SKIPS: "1"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/download-artifact@v4
+        with:
+          name: wheel-aarch64-apple-darwin
+          path: dist
+      - name: Install the wheel and download the models
+        run: |
+          python -m pip install dist/*.whl pytest
+          diarize-rs models download --set community1-coreml
+      - name: Test on CoreML
+        run: python -m pytest tests/macos
+      - name: Check every backend
+        if: ${{ !cancelled() }}
+        run: diarize-rs models check
+      - name: Benchmark
+        if: ${{ !cancelled() }}
+        run: |
+          printf '%s\t%s\n' "$PWD/examples/conversation.opus" "$PWD/examples/conversation.rttm" > manifest.tsv
+          diarize-rs bench manifest.tsv --backend cpu
+          diarize-rs bench manifest.tsv --backend coreml
