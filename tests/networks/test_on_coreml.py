@@ -18,6 +18,7 @@ from diarize_rs import (
     _core,
 )
 from diarize_rs.networks import on_coreml, on_cpu, self_check
+from diarize_rs.networks.graphs.ml_program import save_trunk
 from diarize_rs.networks.loader import Networks
 from diarize_rs.networks.self_check import relative_error
 from diarize_rs.settings import Settings
@@ -123,8 +124,6 @@ def test_the_saved_programs_give_the_onnx_trunk_at_any_length(coreml, oracle, sa
 def test_the_float16_program_is_float16_throughout_and_close(
     coreml, oracle, sample, one_block, tmp_path, models
 ):
-    from diarize_rs.networks.graphs.ml_program import save_trunk
-
     package = tmp_path / "trunk.mlpackage"
     save_trunk(on_cpu.read_resnet(models / "embedding.onnx")[0], 256, "float16", package)
     convolutions = read_program(package).find_ops(op_type="conv")
@@ -145,8 +144,9 @@ def test_a_faulty_chip_fails_by_name_and_is_avoided_by_auto(
         Networks(Settings(backend="coreml", **settings)).window_embedder()
     with pytest.warns(DiarizeWarning, match="embedding on the CPU: .* self-check") as warned:
         embed, _ = Networks(Settings(**settings)).window_embedder()
-    assert len(warned) == len(coreml.predictions) == 1
+    assert len(warned) == 1
     assert np.isfinite(embed(np.zeros(16000, np.float32), np.ones((3, 589), np.float32))).all()
+    assert len(coreml.predictions) == 1
 
 
 def test_a_faulty_segmenter_fails(coreml, folder):
@@ -169,6 +169,13 @@ def test_auto_says_when_coreml_is_slower(coreml, one_block, monkeypatch):
     coreml.predictions.clear()
     assert trunk(np.zeros((16, 80), np.float32)).shape == (2, 2560)
     assert not coreml.predictions
+
+
+def test_auto_survives_a_cache_that_cannot_be_written(coreml, models, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("DIARIZE_RS_CACHE", str(tmp_path / "file"))
+    with pytest.warns(DiarizeWarning, match="cannot build the CoreML trunk: .*file"):
+        Networks(Settings(precision="float32")).embedder()
 
 
 def test_an_interrupt_between_predictions_ends_the_run(coreml, folder, sample):

@@ -160,8 +160,6 @@ def _compiled_trunk(resnet: ResNet, identity: str, frames: int, precision: str) 
                 save_trunk(resnet, frames, precision, package)
                 compile_package(package, compiled)
                 compiled.replace(bundle)
-    except OSError as error:
-        raise ModelError(
-            f"cannot write the CoreML trunk ({one_line(error)}); set DIARIZE_RS_CACHE to a folder"
-        ) from error
+    except Exception as error:
+        raise ModelError(f"cannot build the CoreML trunk: {one_line(error)}") from error
     return bundle

@@ -56,10 +56,7 @@ def coremltools() -> Any:
 def compile_package(package: Path, bundle: Path) -> None:
     """Compile an `.mlpackage` into a new `.mlmodelc`."""
     _require_usable()
-    try:
-        coremltools().models.utils.compile_model(str(package), str(bundle))
-    except Exception as error:
-        raise ModelError(f"CoreML cannot compile {package.name}: {one_line(error)}") from error
+    coremltools().models.utils.compile_model(str(package), str(bundle))
 
 
 class CoreMLModel:
