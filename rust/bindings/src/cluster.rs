@@ -45,6 +45,10 @@ impl From<MatcherOptions> for core::MatcherOptions {
     }
 }
 
+pub fn bounds((min, max): (usize, Option<usize>)) -> core::Bounds {
+    core::Bounds { min, max: max.unwrap_or(usize::MAX) }
+}
+
 #[pyclass(frozen, module = "diarize_rs._core")]
 pub struct Plda(pub Arc<core::Plda>);
 

@@ -1,6 +1,6 @@
 //! Making, reading and clustering an extraction.
 
-use diarize_core::cluster::{self, Bounds};
+use diarize_core::cluster;
 use diarize_core::extraction::{self as core, Activity, Cells, Parts, Probes};
 use diarize_core::grid::{self, Geometry, WINDOW_FRAMES};
 use half::f16;
@@ -10,7 +10,7 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
-use crate::cluster::{ClusterOptions, MatcherOptions, Plda};
+use crate::cluster::{ClusterOptions, MatcherOptions, Plda, bounds};
 use crate::convert::{
     DiarizedTuple, GridTuple, diarized_tuple, extraction_error, grid, grid_tuple, limit_error,
     on_threads,
@@ -118,13 +118,15 @@ impl Extraction {
         &self,
         py: Python<'py>,
         refine: bool,
-        bounds: (usize, Option<usize>),
+        limits: (usize, Option<usize>),
         options: ClusterOptions,
         threads: usize,
     ) -> PyResult<DiarizedTuple<'py>> {
-        let bounds = Bounds { min: bounds.0, max: bounds.1.unwrap_or(usize::MAX) };
         let method = if refine { cluster::refined } else { cluster::community1 };
-        Ok(diarized_tuple(py, on_threads(py, threads, || method(&self.0, bounds, options.into()))?))
+        Ok(diarized_tuple(
+            py,
+            on_threads(py, threads, || method(&self.0, bounds(limits), options.into()))?,
+        ))
     }
 
     fn match_online<'py>(

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod convert;
+mod engines;
 mod extraction;
 mod networks;
 mod pooling;
@@ -19,6 +20,8 @@ mod _core {
     #[pymodule_export]
     use super::cluster::{Plda, ahc, vbx};
     #[pymodule_export]
+    use super::engines::{Live, chained, match_voices, slot_probabilities};
+    #[pymodule_export]
     use super::extraction::{Collector, Extraction, check_geometry, speaker_count, window_count};
     #[pymodule_export]
     use super::networks::{
@@ -34,7 +37,7 @@ mod _core {
     use super::score::{faults, score};
     #[pymodule_export]
     use super::timeline::{
-        Binarizer, confirmed_by, exclusive, merge_gaps, merge_neighbours, overlap_seconds,
+        Binarizer, confirmed_by, exclusive, merge_gaps, merge_neighbours, overlap_seconds, solo,
         split_long,
     };
 

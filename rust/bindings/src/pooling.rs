@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use diarize_core::extraction::{self as core, Cells, Coverage};
+use diarize_core::extraction::{self as core, Purpose};
 use diarize_core::grid::{EMBEDDING_DIM, SLOTS};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
@@ -17,10 +17,12 @@ use crate::convert::{extraction_error, model_error, require_shape};
 pub fn pack_activity<'py>(
     py: Python<'py>,
     cells: PyReadonlyArray3<f32>,
+    onset: f32,
 ) -> PyResult<Bound<'py, PyArray2<u8>>> {
     require_shape("the activity", cells.shape(), [None, None, Some(SLOTS)])?;
     let (windows, frames) = (cells.shape()[0], cells.shape()[1]);
-    let sets = Cells::Dense(cells.as_slice()?).pack(frames).map_err(extraction_error)?;
+    let cells = cells.as_slice()?;
+    let sets = py.detach(|| core::active_sets(cells, onset));
     sets.into_pyarray(py).reshape([windows, frames])
 }
 
@@ -121,21 +123,21 @@ pub struct SharedTrunk(pub core::SharedTrunk);
 #[pymethods]
 impl SharedTrunk {
     #[new]
-    fn new(head: &EmbeddingHead, take_probes: bool) -> Self {
-        Self(core::SharedTrunk::new(head.0.clone(), take_probes))
+    fn new(head: &EmbeddingHead, purpose: &str) -> Self {
+        let purpose = match purpose {
+            "sampled" => Purpose::Sampled,
+            "live" => Purpose::Live,
+            _ => Purpose::Thorough,
+        };
+        Self(core::SharedTrunk::new(head.0.clone(), purpose))
     }
 
     fn add_window(&mut self, index: usize, first_sample: i64, sets: PyReadonlyArray1<u8>) {
         self.0.add_window(index, first_sample, sets.as_array().to_vec());
     }
 
-    fn wanted(&self, first_step: i64, end_step: i64, sampled: bool) -> Vec<(i64, i64)> {
-        let coverage = if sampled { Coverage::Sampled } else { Coverage::Speech };
-        self.0
-            .wanted(first_step..end_step, coverage)
-            .into_iter()
-            .map(|span| (span.start, span.end))
-            .collect()
+    fn wanted(&self, first_step: i64, end_step: i64) -> Vec<(i64, i64)> {
+        self.0.wanted(first_step..end_step).into_iter().map(|span| (span.start, span.end)).collect()
     }
 
     fn add_frames(&mut self, first_step: i64, frames: PyReadonlyArray2<f32>) -> PyResult<()> {

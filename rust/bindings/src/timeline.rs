@@ -37,6 +37,11 @@ pub fn overlap_seconds(given: Vec<TurnTuple>) -> Vec<f64> {
 }
 
 #[pyfunction]
+pub fn solo(given: Vec<TurnTuple>) -> Vec<TurnTuple> {
+    turn_tuples(shaping::solo(&turns(given)))
+}
+
+#[pyfunction]
 pub fn confirmed_by(given: Vec<TurnTuple>, speech: Vec<TurnTuple>) -> Vec<TurnTuple> {
     turn_tuples(shaping::confirmed_by(&turns(given), &turns(speech)))
 }

@@ -10,4 +10,5 @@ pub mod streaming;
 pub mod timeline;
 pub mod trunk;
 mod vector;
+pub mod voices;
 pub mod words;

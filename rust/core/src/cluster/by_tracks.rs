@@ -16,46 +16,63 @@ const KINDRED_TRACKS: f32 = 0.7;
 /// Founding tracks to try for each missing speaker.
 const ATTEMPTS: usize = 40;
 
-pub fn community1(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
-    let tracks = Tracks::new(extraction, true);
-    tracks.within(first_pass(extraction, &tracks.tracks, options), bounds)
-}
-
-pub fn refined(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
-    let tracks = Tracks::new(extraction, false);
-    let mut centroids = first_pass(extraction, &tracks.tracks, options);
-    while let Some((a, b, _)) =
-        closest_pair(&centroids, |_, _, cosine| cosine).filter(|pair| pair.2 > SAME_VOICE)
-    {
-        let talk = tracks.talk(&centroids);
-        merge(&mut centroids, &talk, a, b);
-    }
-    let min =
-        if overlap_proves_two(extraction) { bounds.min.max(2).min(bounds.max) } else { bounds.min };
-    tracks.within(centroids, Bounds { min, ..bounds })
-}
-
-struct Tracks<'a> {
+pub struct Tracks<'a> {
     extraction: &'a Extraction,
-    tracks: Vec<Track>,
+    pub tracks: Vec<Track>,
     directions: Array2<f32>,
     stretches: Stretches,
-    /// Whether overlap beyond the clusters found goes to speakers without an embedding.
     phantoms: bool,
 }
 
 impl<'a> Tracks<'a> {
-    fn new(extraction: &'a Extraction, phantoms: bool) -> Self {
+    pub fn new(extraction: &'a Extraction) -> Self {
         let tracks = extraction.tracks();
         let directions = unit_rows(extraction.embeddings_of(&tracks).view());
-        Self { extraction, tracks, directions, stretches: Stretches::of(extraction), phantoms }
+        Self {
+            extraction,
+            tracks,
+            directions,
+            stretches: Stretches::of(extraction),
+            phantoms: false,
+        }
+    }
+
+    /// Gives overlap beyond the clusters found to speakers without an embedding, as pyannote does.
+    pub fn with_phantoms(self) -> Self {
+        Self { phantoms: true, ..self }
+    }
+
+    /// Labels the tracks by other unit vectors than their own.
+    pub fn with_directions(
+        self,
+        directions: impl FnOnce(&[Track], &Array2<f32>) -> Array2<f32>,
+    ) -> Self {
+        Self { directions: directions(&self.tracks, &self.directions), ..self }
+    }
+
+    /// The first pass's centroids, with split speakers rejoined and a second one wherever two overlap.
+    pub fn refined_centroids(&self, bounds: Bounds, options: ClusterOptions) -> Array2<f32> {
+        let mut centroids = first_pass(self.extraction, &self.tracks, options);
+        while let Some((a, b, _)) =
+            closest_pair(&centroids, |_, _, cosine| cosine).filter(|pair| pair.2 > SAME_VOICE)
+        {
+            let talk = self.talk(&centroids);
+            merge(&mut centroids, &talk, a, b);
+        }
+        let min = if overlap_proves_two(self.extraction) {
+            bounds.min.max(2).min(bounds.max)
+        } else {
+            bounds.min
+        };
+        self.within(centroids, Bounds { min, ..bounds }).0
     }
 
     fn cosines(&self, centroids: &Array2<f32>) -> Array2<f32> {
         self.directions.dot(&unit_rows(centroids.view()).t())
     }
 
-    fn labels(&self, centroids: &Array2<f32>) -> Vec<Option<usize>> {
+    /// The speaker of each row of the extraction's embeddings.
+    pub fn labels(&self, centroids: &Array2<f32>) -> Vec<Option<usize>> {
         assign(&self.tracks, self.cosines(centroids).view(), self.extraction.embeddings().nrows())
     }
 
@@ -70,7 +87,7 @@ impl<'a> Tracks<'a> {
         talk
     }
 
-    fn reconstruct(&self, centroids: &Array2<f32>, most_at_once: usize) -> Diarized {
+    pub fn reconstruct(&self, centroids: &Array2<f32>, most_at_once: usize) -> Diarized {
         let (labels, mut votes) = (self.labels(centroids), Vec::new());
         let mut turns = Reconstruction::new(self.extraction);
         for stretch in &self.stretches.0 {
@@ -81,12 +98,13 @@ impl<'a> Tracks<'a> {
         turns.finish(centroids.view())
     }
 
-    fn within(&self, mut centroids: Array2<f32>, bounds: Bounds) -> Diarized {
+    /// The centroids that meet `bounds`, and their result.
+    pub fn within(&self, mut centroids: Array2<f32>, bounds: Bounds) -> (Array2<f32>, Diarized) {
         let found = centroids.nrows();
         let mut result =
             self.reconstruct(&centroids, if self.phantoms { bounds.max } else { found });
         if found == 0 || (bounds.contains(result.speakers()) && found >= bounds.min) {
-            return result;
+            return (centroids, result);
         }
         while centroids.nrows() > bounds.max {
             let talk = self.talk(&centroids);
@@ -106,7 +124,7 @@ impl<'a> Tracks<'a> {
             let Some(grown) = grown else { break };
             (centroids, result) = grown;
         }
-        result
+        (centroids, result)
     }
 
     /// `centroids` with one more, founded on each track in turn from the one that fits worst.

@@ -2,7 +2,9 @@
 
 mod ahc;
 mod by_tracks;
+mod chaining;
 mod first_pass;
+mod live;
 mod online;
 mod plda;
 mod reconstruction;
@@ -10,13 +12,15 @@ mod refine;
 mod vbx;
 
 pub use ahc::ahc;
-pub use first_pass::{assign, first_pass};
+pub use chaining::chained;
+pub use live::Live;
 pub use online::{Matcher, MatcherOptions, TooManySpeakers, online};
 pub use plda::{Plda, PldaError, Unusable};
 pub use vbx::{Mixture, VbxOptions, vbx};
 
 use crate::extraction::Extraction;
 use crate::timeline::Diarized;
+use by_tracks::Tracks;
 
 /// The constants of the first pass.
 #[derive(Clone, Copy, Debug)]
@@ -58,11 +62,15 @@ impl Bounds {
 
 /// pyannote's community-1, except that bounds are met by the least change instead of by k-means.
 pub fn community1(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
-    by_tracks::community1(extraction, bounds, options)
+    let tracks = Tracks::new(extraction).with_phantoms();
+    tracks.within(first_pass::first_pass(extraction, &tracks.tracks, options), bounds).1
 }
 
 /// community-1's first pass, corrected by the probes where the extraction has them.
 pub fn refined(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
-    refine::diarize(extraction, bounds, options)
-        .unwrap_or_else(|| by_tracks::refined(extraction, bounds, options))
+    refine::diarize(extraction, bounds, options).unwrap_or_else(|| {
+        let tracks = Tracks::new(extraction);
+        let centroids = tracks.refined_centroids(bounds, options);
+        tracks.reconstruct(&centroids, centroids.nrows())
+    })
 }

@@ -27,6 +27,18 @@ pub fn slot_probabilities(log_probabilities: ArrayView2<f32>) -> Array2<f32> {
     log_probabilities.exp().dot(&Array2::from_shape_fn((POWERSET.len(), SLOTS), membership))
 }
 
+/// The slots of each frame whose value is at least `onset`, from `[frames, 3]` values.
+pub fn active_sets(cells: &[f32], onset: f32) -> Vec<SlotSet> {
+    let frames = cells.as_chunks::<SLOTS>().0;
+    let mut sets = vec![0; frames.len()];
+    vectorised(|| {
+        for (set, [a, b, c]) in sets.iter_mut().zip(frames) {
+            *set = u8::from(*a >= onset) | u8::from(*b >= onset) << 1 | u8::from(*c >= onset) << 2;
+        }
+    });
+    sets
+}
+
 /// `[frames, 3]` zeros and ones.
 pub fn window_cells(frames: &[SlotSet]) -> Array2<f32> {
     Array2::from_shape_fn((frames.len(), SLOTS), |(frame, slot)| {
@@ -45,7 +57,8 @@ fn frames_where(frames: &[SlotSet], test: impl Fn(SlotSet) -> bool) -> usize {
     frames.chunks(u8::MAX as usize).map(|chunk| usize::from(count(chunk))).sum()
 }
 
-pub(super) fn tracks(window: usize, frames: &[SlotSet]) -> impl Iterator<Item = Track> {
+/// The slots that talk in the window at position `window`.
+pub fn tracks_of(window: usize, frames: &[SlotSet]) -> impl Iterator<Item = Track> {
     let track = move |slot: usize| Track {
         row: window * SLOTS + slot,
         active_frames: frames_where(frames, |set| set & (1 << slot) != 0),
@@ -57,7 +70,7 @@ pub(super) fn tracks(window: usize, frames: &[SlotSet]) -> impl Iterator<Item = 
 /// `[3, frames]` masks of one window: each slot's frames without overlap, if it has enough of them.
 pub fn pooling_masks(frames: &[SlotSet]) -> Array2<f32> {
     let mut masks = Array2::zeros((SLOTS, frames.len()));
-    for track in tracks(0, frames) {
+    for track in tracks_of(0, frames) {
         let own = 1 << track.row;
         let heeded = if track.clean_frames > MIN_CLEAN_FRAMES { SlotSet::MAX } else { own };
         for (weight, set) in masks.row_mut(track.row).iter_mut().zip(frames) {

@@ -155,7 +155,7 @@ impl Geometry {
 
 impl Cells<'_> {
     /// Check 9: the cells as bits, if each is 0 or 1.
-    pub fn pack(self, frames: usize) -> Result<Vec<SlotSet>, Error> {
+    fn pack(self, frames: usize) -> Result<Vec<SlotSet>, Error> {
         let not_binary = |cell: usize, value| {
             let (window, frame) = (cell / SLOTS / frames, cell / SLOTS % frames);
             Error::NotBinary { window, frame, slot: cell % SLOTS, value }
@@ -169,16 +169,7 @@ impl Cells<'_> {
             },
             Self::Dense(cells) => match first_where(cells, |cell| (cell != 0.0) & (cell != 1.0)) {
                 Some(at) => Err(not_binary(at, cells[at])),
-                None => Ok(vectorised(|| {
-                    let bits = |cells: &[f32; SLOTS]| cells.map(|cell| u8::from(cell != 0.0));
-                    cells
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .map(bits)
-                        .map(|[a, b, c]| a | b << 1 | c << 2)
-                        .collect()
-                })),
+                None => Ok(super::active_sets(cells, 1.0)),
             },
         }
     }

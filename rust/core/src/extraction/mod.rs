@@ -10,7 +10,8 @@ mod segmenter;
 mod shared_trunk;
 
 pub use activity::{
-    Activity, SlotSet, decode_powerset, pooling_masks, slot_probabilities, window_cells,
+    Activity, SlotSet, active_sets, decode_powerset, pooling_masks, slot_probabilities, tracks_of,
+    window_cells,
 };
 pub use checks::{Cells, Parts};
 pub use collector::{Collector, EmbeddedWindow};
@@ -18,7 +19,7 @@ pub use error::ExtractionError;
 pub use pooling::{EmbeddingHead, TRUNK_STEP_SAMPLES};
 pub use probes::Probes;
 pub use segmenter::{SincFront, disagreement};
-pub use shared_trunk::{Coverage, SharedTrunk, step_at};
+pub use shared_trunk::{Purpose, SharedTrunk, step_at};
 
 use std::sync::Arc;
 
@@ -107,6 +108,6 @@ impl Extraction {
     /// Every slot with an active frame, in window order and then slot order.
     pub fn tracks(&self) -> Vec<Track> {
         let windows = self.activity.windows().enumerate();
-        windows.flat_map(|(window, (_, frames))| activity::tracks(window, frames)).collect()
+        windows.flat_map(|(window, (_, frames))| tracks_of(window, frames)).collect()
     }
 }

@@ -21,21 +21,26 @@ const PROBE_REACH: i64 = 9;
 const MIN_PROBE_STEPS: usize = 3;
 /// A shorter silence costs less to compute than the context of starting again.
 const MIN_SKIPPED_STEPS: i64 = 14;
-/// Steps that [`Coverage::Sampled`] hears of each speaker in each half window.
+/// Steps that [`Purpose::Sampled`] hears of each speaker in each half window.
 const SAMPLED_STEPS: usize = 24;
+
+/// Steps that [`Purpose::Live`] pools of each track.
+const LIVE_STEPS: usize = 40;
 
 /// The step nearest to a sample.
 pub fn step_at(sample: i64) -> i64 {
     (sample + TRUNK_STEP_SAMPLES as i64 / 2).div_euclid(TRUNK_STEP_SAMPLES as i64)
 }
 
-/// Which steps the trunk has to compute.
+/// What the trunk's frames are wanted for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Coverage {
-    /// All that any window would pool.
-    Speech,
+pub enum Purpose {
+    /// All the speech of each track, and probes.
+    Thorough,
     /// Two seconds of each speaker in the middle of each window, for windows at 50% overlap.
     Sampled,
+    /// The latest speech of each track, which is the part that a live stream has yet to label.
+    Live,
 }
 
 struct Window {
@@ -88,6 +93,7 @@ impl Window {
 /// The windows and trunk frames that are waiting for each other.
 pub struct SharedTrunk {
     head: Arc<EmbeddingHead>,
+    purpose: Purpose,
     windows: VecDeque<Window>,
     /// How many of `windows` have been embedded, and are kept only for the probes.
     embedded: usize,
@@ -97,11 +103,12 @@ pub struct SharedTrunk {
 }
 
 impl SharedTrunk {
-    /// An empty pool, which takes probes if asked to.
-    pub fn new(head: Arc<EmbeddingHead>, take_probes: bool) -> Self {
-        let probes = take_probes.then(Probes::default);
+    /// An empty pool.
+    pub fn new(head: Arc<EmbeddingHead>, purpose: Purpose) -> Self {
+        let probes = (purpose == Purpose::Thorough).then(Probes::default);
         Self {
             head,
+            purpose,
             windows: VecDeque::new(),
             embedded: 0,
             frames: BTreeMap::new(),
@@ -126,6 +133,16 @@ impl SharedTrunk {
                 .zip(resized(mask, steps))
                 .for_each(|(set, on)| *set |= (on as u8) << slot);
         }
+        if self.purpose == Purpose::Live {
+            for own in (0..SLOTS).map(|slot| 1 << slot) {
+                pooling
+                    .iter_mut()
+                    .rev()
+                    .filter(|set| **set & own != 0)
+                    .skip(LIVE_STEPS)
+                    .for_each(|set| *set &= !own);
+            }
+        }
         self.windows.push_back(Window {
             index,
             first_step: step_at(first_sample),
@@ -136,18 +153,21 @@ impl SharedTrunk {
     }
 
     /// The spans of `steps` to run the trunk on, once every window that starts before their end is in.
-    pub fn wanted(&self, steps: Range<i64>, coverage: Coverage) -> Vec<Range<i64>> {
-        let of_slot = |window: &Window, slot| match coverage {
-            Coverage::Speech => window.pooled_steps(slot).collect(),
-            Coverage::Sampled => window.sampled_steps(slot),
+    pub fn wanted(&self, steps: Range<i64>) -> Vec<Range<i64>> {
+        let of_slot = |window: &Window, slot| match self.purpose {
+            Purpose::Thorough | Purpose::Live => window.pooled_steps(slot).collect(),
+            Purpose::Sampled => window.sampled_steps(slot),
         };
         let slots =
             self.windows.iter().flat_map(|window| (0..SLOTS).map(move |slot| (window, slot)));
         let mut wanted: Vec<i64> = slots.flat_map(|(window, slot)| of_slot(window, slot)).collect();
         wanted.retain(|step| steps.contains(step));
         wanted.sort_unstable();
-        let gap =
-            if coverage == Coverage::Speech { MIN_SKIPPED_STEPS } else { MIN_SKIPPED_STEPS / 3 };
+        let gap = if self.purpose != Purpose::Sampled {
+            MIN_SKIPPED_STEPS
+        } else {
+            MIN_SKIPPED_STEPS / 3
+        };
         wanted.chunk_by(|a, b| b - a <= gap).map(|span| span[0]..span[span.len() - 1] + 1).collect()
     }
 

@@ -29,7 +29,7 @@ impl Turn {
     }
 
     /// Grows to the end of a later turn. The confidences are averaged, weighted by length.
-    fn absorb(&mut self, later: Self) {
+    pub(crate) fn absorb(&mut self, later: Self) {
         let share = later.duration() / (self.duration() + later.duration());
         self.confidence += (later.confidence - self.confidence) * share as f32;
         self.end = self.end.max(later.end);

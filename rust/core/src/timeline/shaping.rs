@@ -64,24 +64,45 @@ pub fn split_long(turns: &[Turn], longest: f64, loudness: ArrayView1<f32>, step:
     pieces
 }
 
-/// Seconds for which each speaker talks while somebody else does too.
-pub fn overlap_seconds(turns: &[Turn]) -> Vec<f64> {
+/// Calls `visit(start, end, speakers)` for each stretch between two edges of the turns.
+fn sweep(turns: &[Turn], mut visit: impl FnMut(f64, f64, &BTreeSet<usize>)) {
     let turns = merge_gaps(turns, 0.0);
     let mut edges: Vec<(f64, usize)> = turns
         .iter()
         .flat_map(|turn| [(turn.start, turn.speaker), (turn.end, turn.speaker)])
         .collect();
     edges.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut seconds, mut talking) = (vec![0.0; Turn::speaker_count(&turns)], BTreeSet::new());
+    let mut talking = BTreeSet::new();
     for pair in edges.windows(2) {
         if !talking.remove(&pair[0].1) {
             talking.insert(pair[0].1);
         }
-        if talking.len() > 1 {
-            talking.iter().for_each(|&speaker| seconds[speaker] += pair[1].0 - pair[0].0);
+        if pair[0].0 < pair[1].0 {
+            visit(pair[0].0, pair[1].0, &talking);
         }
     }
+}
+
+/// Seconds for which each speaker talks while somebody else does too.
+pub fn overlap_seconds(turns: &[Turn]) -> Vec<f64> {
+    let mut seconds = vec![0.0; Turn::speaker_count(turns)];
+    sweep(turns, |start, end, talking| {
+        talking
+            .iter()
+            .filter(|_| talking.len() > 1)
+            .for_each(|&speaker| seconds[speaker] += end - start);
+    });
     seconds
+}
+
+/// The parts of the turns in which nobody else talks.
+pub fn solo(turns: &[Turn]) -> Vec<Turn> {
+    let mut parts = Vec::new();
+    sweep(turns, |start, end, talking| {
+        let alone = talking.first().filter(|_| talking.len() == 1);
+        parts.extend(alone.map(|&speaker| Turn { start, end, speaker, confidence: f32::NAN }));
+    });
+    parts
 }
 
 /// Keeps the turns that `speech` covers by half at least, trimmed to their first and last speech.

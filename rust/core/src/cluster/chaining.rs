@@ -1,0 +1,161 @@
+//! The light engine: tracks chained from window to window, and chains linked by their embeddings.
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView3, s};
+
+use super::by_tracks::Tracks;
+use super::{Bounds, ClusterOptions};
+use crate::extraction::{Extraction, Track};
+use crate::grid::SLOTS;
+use crate::timeline::{Binarizer, Diarized, Turn, TurnOptions, shaping};
+use crate::vector::{unit, unit_rows};
+
+/// A track with a lower mean over the shared frames is silent there.
+const MIN_ACTIVITY: f32 = 0.05;
+/// A lower correlation is chance.
+const MIN_CORRELATION: f32 = 0.5;
+/// A track that varies less, being all speech or all silence, correlates only by its noise.
+const MIN_VARIANCE: f32 = 0.01;
+/// Tracks that agree in time but less than this in voice straddle a change that the segmenter missed.
+const MIN_COSINE: f32 = 0.6;
+
+/// Diarizes from `[windows, frames, 3]` probabilities that go with the extraction's windows.
+pub fn chained(
+    extraction: &Extraction,
+    probabilities: ArrayView3<f32>,
+    bounds: Bounds,
+    options: ClusterOptions,
+    turn_options: TurnOptions,
+) -> Diarized {
+    let tracks = Tracks::new(extraction)
+        .with_directions(|tracks, own| chain_directions(extraction, tracks, own, probabilities));
+    let centroids = tracks.refined_centroids(bounds, options);
+    let turns = binarize(
+        extraction,
+        probabilities,
+        &tracks.labels(&centroids),
+        centroids.nrows(),
+        turn_options,
+    );
+    let exclusive = shaping::exclusive(&turns);
+    Diarized::new(turns, exclusive, centroids.view())
+}
+
+fn pearson(a: ArrayView1<f32>, b: ArrayView1<f32>) -> Option<f32> {
+    let (a_mean, b_mean) = (a.mean()?, b.mean()?);
+    let (a, b) = (&a - a_mean, &b - b_mean);
+    let (a_spread, b_spread) = (a.dot(&a), b.dot(&b));
+    let is_real =
+        a_mean.min(b_mean) > MIN_ACTIVITY && a_spread.min(b_spread) > MIN_VARIANCE * a.len() as f32;
+    is_real.then(|| a.dot(&b) / (a_spread * b_spread).sqrt())
+}
+
+/// For each track, the direction of its whole chain.
+fn chain_directions(
+    extraction: &Extraction,
+    tracks: &[Track],
+    own: &Array2<f32>,
+    probabilities: ArrayView3<f32>,
+) -> Array2<f32> {
+    let (activity, geometry) = (extraction.activity(), extraction.geometry());
+    let first_frame = |track: &Track| geometry.first_frame(activity.window_index[track.window()]);
+    let mut chain: Vec<usize> = (0..tracks.len()).collect();
+    let mut sums = own
+        * &Array1::from_iter(tracks.iter().map(|track| 1.0 + track.clean_frames as f32))
+            .insert_axis(ndarray::Axis(1));
+    let positions: Vec<usize> = (0..tracks.len()).collect();
+    let windows: Vec<&[usize]> =
+        positions.chunk_by(|&a, &b| tracks[a].window() == tracks[b].window()).collect();
+    for pair in windows.windows(2) {
+        let correlation = |earlier: usize, later: usize| {
+            let (one, other) = (&tracks[earlier], &tracks[later]);
+            let shared = activity.frames.checked_sub(first_frame(other) - first_frame(one))?;
+            let tail =
+                probabilities.slice(s![one.window(), activity.frames - shared.., one.row % SLOTS]);
+            let r = pearson(
+                tail,
+                probabilities.slice(s![other.window(), ..shared, other.row % SLOTS]),
+            )?;
+            let cosine =
+                own.row(later).dot(&Array1::from(unit(&sums.row(chain[earlier]).to_vec())));
+            (r >= MIN_CORRELATION && cosine >= MIN_COSINE).then_some((r, earlier, later))
+        };
+        let mut links: Vec<_> = pair[0]
+            .iter()
+            .flat_map(|&a| pair[1].iter().filter_map(move |&b| correlation(a, b)))
+            .collect();
+        links.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut linked = Vec::new();
+        for (_, earlier, later) in links {
+            if !linked.contains(&earlier) && !linked.contains(&later) {
+                linked.extend([earlier, later]);
+                chain[later] = chain[earlier];
+                let joining = sums.row(later).to_owned();
+                sums.row_mut(chain[later]).scaled_add(1.0, &joining);
+            }
+        }
+    }
+    unit_rows(sums.select(ndarray::Axis(0), &chain).view())
+}
+
+/// Blends each speaker's probabilities over the windows, trusting each most at its middle.
+fn binarize(
+    extraction: &Extraction,
+    probabilities: ArrayView3<f32>,
+    labels: &[Option<usize>],
+    speakers: usize,
+    options: TurnOptions,
+) -> Vec<Turn> {
+    let (activity, geometry) = (extraction.activity(), extraction.geometry());
+    let frames = activity.frames;
+    let taper = Array1::from_shape_fn(frames, |frame| (frame + 1).min(frames - frame) as f32);
+    let (mut sums, mut weights) =
+        (Array2::<f32>::zeros((frames, speakers)), Array1::<f32>::zeros(frames));
+    let (mut binarizer, mut turns) = (Binarizer::new(options, geometry.frame.step), Vec::new());
+    for (window, &index) in activity.window_index.iter().enumerate() {
+        weights += &taper;
+        for slot in 0..SLOTS {
+            if let Some(speaker) = labels[window * SLOTS + slot] {
+                sums.column_mut(speaker)
+                    .scaled_add(1.0, &(&probabilities.slice(s![window, .., slot]) * &taper));
+            }
+        }
+        let next = activity.window_index.get(window + 1);
+        let done = next.map_or(frames, |&next| {
+            (geometry.first_frame(next) - geometry.first_frame(index)).min(frames)
+        });
+        turns.extend(binarizer.push(
+            (&sums.slice(s![..done, ..]) / &weights.slice(s![..done, ndarray::NewAxis])).view(),
+        ));
+        sums = Array2::from_shape_fn(sums.dim(), |(frame, speaker)| {
+            sums.get((frame + done, speaker)).copied().unwrap_or(0.0)
+        });
+        weights = Array1::from_shape_fn(frames, |frame| {
+            weights.get(frame + done).copied().unwrap_or(0.0)
+        });
+    }
+    turns.extend(binarizer.open_turns());
+    let origin = geometry.frame.centre(0);
+    let placed = |turn: Turn| Turn {
+        start: turn.start + origin,
+        end: (turn.end + origin).min(extraction.duration()),
+        ..turn
+    };
+    let mut turns: Vec<Turn> =
+        turns.into_iter().map(placed).filter(|turn| turn.start < turn.end).collect();
+    Turn::sort(&mut turns);
+    turns
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::aview1;
+
+    #[test]
+    fn unbroken_speech_and_silence_correlate_with_nothing() {
+        let (talk, constant) = ([1.0, 1.0, 0.0, 0.0], [0.99, 1.0, 0.98, 0.97]);
+        assert_eq!(pearson(aview1(&talk), aview1(&talk)), Some(1.0));
+        assert_eq!(pearson(aview1(&talk), aview1(&constant)), None);
+        assert_eq!(pearson(aview1(&talk), aview1(&[0.01, 0.01, 0.0, 0.0])), None);
+    }
+}
