@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from .files import StrPath
 from .formats import result_json, rttm, svg, tables
 from .options import require_number
 from .turn import NumberedTurn, Turn, named, numbered, speaker_label
+
+Recording = TypeVar("Recording")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,10 +64,9 @@ class Diarization:
         recordings = cls.load_all(path)
         if name is None and len(recordings) <= 1:
             return next(iter(recordings.values()), cls((), name=Path(path).stem))
-        if (wanted := unicodedata.normalize("NFC", name or "")) not in recordings:
-            problem = f"has no recording {name!r}" if name else "has several recordings; name one"
-            raise FormatError(f"{path} {problem} (it has {listed(recordings)})")
-        return recordings[wanted]
+        if name is None:
+            raise FormatError(f"{path} has several recordings; name one of {listed(recordings)}")
+        return require_recordings(path, recordings, [name])[0]
 
     @classmethod
     def load_all(cls, path: StrPath) -> dict[str, "Diarization"]:
@@ -277,6 +278,18 @@ def listed(names: Iterable[str]) -> str:
     """The first few names, for a message."""
     shown = [repr(name) for name in names]
     return ", ".join(shown[:8] + ["..."] * (len(shown) > 8)) or "none"
+
+
+def require_recordings(
+    path: StrPath, recordings: Mapping[str, Recording], names: Iterable[str]
+) -> list[Recording]:
+    """What a file has for each of some recordings. A name that matches nothing is an error."""
+    wanted = [unicodedata.normalize("NFC", name) for name in names]
+    if lacking := [name for name in wanted if name not in recordings]:
+        raise FormatError(
+            f"{path} has no recording {listed(lacking)} (it has {listed(recordings)})"
+        )
+    return [recordings[name] for name in wanted]
 
 
 def from_core(

@@ -11,6 +11,7 @@ EngineName = Literal["community1", "pyannote", "sortformer", "nemotron3"]
 Backend = Literal["auto", "cpu", "onnx", "cuda", "coreml", "mlx"]
 Precision = Literal["auto", "float32", "int8"]
 Units = Literal["ane", "cpu", "gpu", "all"]
+Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"]
 Clustering = Literal["refined", "community1", "online"]
 
 
@@ -115,6 +116,10 @@ class TurnOptions:
         require_number("offset", self.offset, 0, self.onset)
         require_number("min_speech", self.min_speech)
         require_number("min_silence", self.min_silence)
+
+
+# The light engine's defaults: its probabilities dip within speech more than NVIDIA's do.
+LIGHT_TURNS = TurnOptions(offset=0.3)
 
 
 @dataclass(frozen=True)

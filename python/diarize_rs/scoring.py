@@ -1,12 +1,12 @@
 """Diarization error rate and Jaccard error rate."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from . import _core
-from .diarization import Diarization, listed
+from .diarization import Diarization, require_recordings
 from .errors import FormatError, OptionError
 from .files import StrPath
 from .formats.rttm import read_uem
@@ -104,11 +104,11 @@ def score(
     if not isinstance(hypothesis, Diarization):
         if not isinstance(reference, Diarization):
             return Score.pooled(score_files(reference, hypothesis, collar=collar, uem=uem).values())
-        hypothesis = _partner(hypothesis, reference)
+        hypothesis = recording_in(hypothesis, reference.name)
     if not isinstance(reference, Diarization):
-        reference = _partner(reference, hypothesis)
+        reference = recording_in(reference, hypothesis.name)
     if isinstance(uem, str | os.PathLike):
-        uem = _regions_of(reference.name, read_uem(uem), uem)
+        uem = require_recordings(uem, read_uem(uem), [reference.name])[0]
     regions = None if uem is None else [(start, end) for start, end in uem]
     if regions and not all(start <= end for start, end in regions):
         raise OptionError("each region of uem needs start <= end")
@@ -133,28 +133,19 @@ def score_files(
     if not found and len(expected) == 1:
         # An RTTM file has no other way to say that its one recording is silent.
         found = dict.fromkeys(expected, Diarization(()))
-    for path, has, other in ((hypothesis, found, expected), (reference, expected, found)):
-        if lacking := [name for name in other if name not in has]:
-            raise FormatError(f"{path} has no recording {listed(lacking)} (it has {listed(has)})")
-    if isinstance(uem, str | os.PathLike):
-        by_name = read_uem(uem)
-        regions: Mapping[str, Regions | None] = {
-            name: _regions_of(name, by_name, uem) for name in expected
-        }
-    else:
-        regions = dict.fromkeys(expected, uem)
+    require_recordings(hypothesis, found, expected)
+    require_recordings(reference, expected, found)
+    regions: Sequence[Regions | None] = (
+        require_recordings(uem, read_uem(uem), expected)
+        if isinstance(uem, str | os.PathLike)
+        else [uem] * len(expected)
+    )
     return {
-        name: score(expected[name], found[name], collar=collar, uem=regions[name])
-        for name in expected
+        name: score(expected[name], found[name], collar=collar, uem=own)
+        for name, own in zip(expected, regions, strict=True)
     }
 
 
-def _partner(path: StrPath, of: Diarization) -> Diarization:
-    """The recording in a file that goes with a result, which has no name if it came from memory."""
-    return Diarization.load(path, None if of.name == "audio" else of.name)
-
-
-def _regions_of(name: str, regions: Mapping[str, Regions], path: StrPath) -> Regions:
-    if name not in regions:
-        raise FormatError(f"{path} has no region for {name!r} (it has {listed(regions)})")
-    return regions[name]
+def recording_in(path: StrPath, name: str) -> Diarization:
+    """The recording of a name in a file. Audio from memory or a pipe has none, and takes the only one."""
+    return Diarization.load(path, None if name == "audio" else name)

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from ._core import SAMPLE_RATE
 from .arrays import Floats
-from .audio.convert import Converter, as_frames
+from .audio.convert import MAX_CHANNELS, Converter, as_frames
 from .diarization import Diarization, in_milliseconds
 from .engines.base import LiveEngine
 from .errors import OptionError
+from .options import require_whole
 from .turn import NumberedTurn, Turn, speaker_label
 
 
@@ -24,8 +25,9 @@ class Update(NamedTuple):
 class Stream:
     """One live recording, from `Pipeline.stream`. A label never changes once it is given."""
 
-    def __init__(self, engine: LiveEngine, sample_rate: int, channels: int, name: str) -> None:
-        self._engine, self._channels, self._name = engine, channels, name
+    def __init__(self, engine: LiveEngine, sample_rate: int, channels: int) -> None:
+        require_whole("channels", channels, 1, MAX_CHANNELS)
+        self._engine, self._channels = engine, channels
         self._converter = Converter(sample_rate)
         self._samples = 0
         self._settled: list[Turn] = []
@@ -66,7 +68,6 @@ class Stream:
         return Diarization(
             tuple(turns),
             duration=self._samples / SAMPLE_RATE,
-            name=self._name,
             embeddings=centroids,
             embedder=embedder,
         )

@@ -6,7 +6,7 @@ from typing import BinaryIO
 from av.container import InputContainer
 
 # Writers that cannot seek back leave 0, or a value from here up, in place of a length.
-_UNKNOWN_LENGTH = 0x7FFF_0000
+UNKNOWN_LENGTH = 0x7FFF_0000
 _LONGEST_OGG_PAGE = 65_307
 _TOLERANCE_SECONDS = 0.5
 
@@ -19,7 +19,7 @@ def is_cut_short(file: BinaryIO) -> bool:
     if header[:4] in (b"RIFF", b"FORM"):
         stated = int.from_bytes(header[4:], "little" if header[:4] == b"RIFF" else "big")
         # Some writers count the header's own eight bytes, or a padding byte that they never wrote.
-        return size + 1 < stated < _UNKNOWN_LENGTH
+        return size + 1 < stated < UNKNOWN_LENGTH
     if header[:4] == b"OggS":
         file.seek(max(size - _LONGEST_OGG_PAGE, 0))
         page = file.read().rpartition(b"OggS\0")[2]

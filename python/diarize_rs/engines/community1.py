@@ -1,22 +1,20 @@
 """pyannote's community-1, with our own shortcuts and second pass unless it is to be exact."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor
 from dataclasses import asdict
 
-from .. import _core
-from .._core import SAMPLE_RATE, EmbeddedWindow
-from ..audio import SampleBuffer
-from ..diarization import Diarization
+from .._core import SAMPLE_RATE
+from ..diarization import Diarization, from_core
+from ..errors import OptionError
 from ..extraction import Extraction, Origin
 from ..networks.loader import Networks
 from ..options import Clustering, SpeakerBounds, WindowOptions
 from ..settings import Settings
 from .base import Recording
 from .extractor import Extractor
-from .pooling import PerWindow, Pooling, Shared, TrunkPlan
-from .tasks import TaskQueue, workers
-from .windows import WindowPlan, WindowRunner
+from .live import LiveCommunity1
+from .pooling import TrunkPlan
+from .tasks import workers
+from .windows import WindowPlan
 
 
 class Community1:
@@ -24,73 +22,69 @@ class Community1:
 
     def __init__(self, settings: Settings, networks: Networks) -> None:
         settings.refuse("community1", {"preset", "turn_options"})
+        networks.check_embedder()
         self._settings, self._networks = settings, networks
         self._windows = settings.window_options or WindowOptions()
 
     def load(self) -> None:
         """Load the networks now, instead of on first use."""
         self._networks.segmenter()
-        self._networks.embedder()
+        self._networks.window_embedder()
         self._networks.plda()
 
     def diarize(
         self, recording: Recording, bounds: SpeakerBounds, clustering: Clustering | None
     ) -> Diarization:
         """The result for a whole recording."""
+        settings = self._settings
+        if clustering == "online":
+            bounds.refuse("online clustering")
+            return self._as_if_live(recording)
+        if settings.matcher_options:
+            raise OptionError("matcher_options applies only to streams and online clustering")
         return self.extract(recording).diarize(
             min_speakers=bounds.least,
             max_speakers=bounds.most,
             clustering=clustering,
-            options=self._settings.cluster_options,
-            threads=self._settings.workers,
+            options=settings.cluster_options,
+            threads=settings.workers,
         )
 
     def extract(self, recording: Recording) -> Extraction:
         """All that the networks find in a recording."""
         settings, step = self._settings, self._windows.step_samples
-        _core.check_geometry(recording.expected_samples or 1, step, 0)
-        collector = _core.Collector(step, self._networks.plda()._core)
-        with workers(settings.workers) as pool:
-            extractor, pooling = self._extractor(pool)
-            for window in embedded_windows(extractor, recording, step):
-                collector.push(window)
-        shared = pooling.core if isinstance(pooling, Shared) else None
-        options = {"exact": settings.exact, **asdict(self._windows)}
-        origin = Origin(
-            recording.name, recording.offset, self._networks.embedder().identity, options
+        stride = 1 if settings.exact else max(int(self._windows.max_gap * SAMPLE_RATE) // step, 1)
+        plans = (
+            WindowPlan(step, stride, pad_with_zeros=settings.exact),
+            None if settings.exact else TrunkPlan(),
         )
-        return Extraction(collector.finish(extractor.samples / SAMPLE_RATE, shared), origin)
+        with workers(settings.workers) as pool:
+            extractor = Extractor(self._networks, *plans, pool, settings.workers)
+            found = extractor.extract(recording)
+        options = {"exact": settings.exact, **asdict(self._windows)}
+        return Extraction(
+            found, Origin(recording.name, recording.offset, extractor.embedder, options)
+        )
 
-    def _extractor(self, pool: Executor) -> tuple[Extractor, Pooling]:
-        step, backlog, buffer = self._windows.step_samples, self._settings.workers, SampleBuffer()
-        pooling: Pooling
-        if self._settings.exact:
-            plan = WindowPlan(step, pad_with_zeros=True)
-            pooling = PerWindow(self._networks.embedder().embed, TaskQueue(pool, 2 * backlog))
-        else:
-            plan = WindowPlan(step, stride=max(int(self._windows.max_gap * SAMPLE_RATE) // step, 1))
-            pooling = Shared(
-                self._networks.embedder(),
-                TrunkPlan(),
-                buffer,
-                TaskQueue(pool, backlog),
-                probes=True,
-            )
-        windows = WindowRunner(self._networks.segmenter(), plan, buffer, TaskQueue(pool, backlog))
-        return Extractor(buffer, windows, pooling), pooling
+    def stream(self) -> LiveCommunity1:
+        """The start of a live stream."""
+        self._settings.refuse("live community1", {"exact", "window_options", "cluster_options"})
+        return LiveCommunity1(self._networks, self._settings.matcher_options)
 
-
-def embedded_windows(
-    extractor: Extractor, recording: Recording, step: int
-) -> Iterator[EmbeddedWindow]:
-    """Every window of a recording, with the size limits kept and progress reported."""
-
-    def windows() -> Iterator[EmbeddedWindow]:
+    def _as_if_live(self, recording: Recording) -> Diarization:
+        live, samples, turns = self.stream(), 0, []
         for block in recording.blocks:
-            _core.check_geometry(extractor.samples + len(block), step, extractor.samples)
-            yield from extractor.push(block)
-        yield from extractor.finish()
-
-    for window in windows():
-        recording.advance(window.index * step)
-        yield window
+            turns += live.push(block)
+            samples += len(block)
+            recording.advance(samples)
+        turns += live.finish()
+        centroids, embedder = live.embeddings()
+        return from_core(
+            sorted(turns, key=lambda turn: (turn[0], turn[2])),
+            None,
+            centroids,
+            duration=samples / SAMPLE_RATE,
+            offset=recording.offset,
+            name=recording.name,
+            embedder=embedder,
+        )

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
 from .. import _core
 from .._core import TRUNK_STEP_SAMPLES, EmbeddedWindow
-from ..arrays import Floats
+from ..arrays import Floats, SlotSets
 from ..audio import SampleBuffer
 from ..networks.embedder import WINDOW_FEATURES, Embedder, WindowEmbedder
 from .tasks import TaskQueue
@@ -38,7 +38,9 @@ class Pooling(Protocol):
         ...
 
 
-def embed_window(embed: WindowEmbedder, place: int, samples: Floats, sets: Any) -> EmbeddedWindow:
+def embed_window(
+    embed: WindowEmbedder, place: int, samples: Floats, sets: SlotSets
+) -> EmbeddedWindow:
     """A window's three embeddings, with overlap left out of each. Silence costs no network call."""
     embeddings = (
         embed(samples, _core.pooling_masks(sets)) if sets.any() else np.zeros((3, 256), np.float32)
@@ -70,21 +72,19 @@ class TrunkPlan:
     """How the shared trunk moves over the audio.
 
     Attributes:
+        purpose: What the frames are for. A live trunk runs up to the end of the latest window;
+            the others wait for every window that covers a block, so as to skip its silence.
         block: Samples in one task.
         context: Steps of 80 ms computed and thrown away on each side of a span.
         past: Steps before a block that the features' sliding mean may see.
         future: Steps after it that the mean may see.
-        sampled: Hear only a part of each speaker in each window.
-        follows_windows: Run up to the end of the latest window, instead of waiting for all the
-            windows that cover a block so as to skip its silence.
     """
 
+    purpose: Literal["thorough", "sampled", "live"] = "thorough"
     block: int = 200 * TRUNK_STEP_SAMPLES
     context: int = 6
     past: int = 62
     future: int = 62
-    sampled: bool = False
-    follows_windows: bool = False
 
 
 _Block = tuple[int, list[tuple[int, Floats]]]
@@ -99,11 +99,10 @@ class Shared:
         plan: TrunkPlan,
         buffer: SampleBuffer,
         tasks: TaskQueue[_Block],
-        *,
-        probes: bool,
     ) -> None:
-        self.core = _core.SharedTrunk(embedder.head, probes)
+        self.core = _core.SharedTrunk(embedder.head, plan.purpose)
         self._trunk, self._plan, self._buffer, self._tasks = embedder.trunk, plan, buffer, tasks
+        self._is_live = plan.purpose == "live"
         self._start = 0
         self._segmented_to = -1
 
@@ -115,7 +114,7 @@ class Shared:
     def add(self, window: Window) -> None:
         """Take the next window."""
         self.core.add_window(window.place, window.first_sample, window.sets)
-        self._segmented_to = window.first_sample + len(window.samples) * self._plan.follows_windows
+        self._segmented_to = window.first_sample + len(window.samples) * self._is_live
 
     def ready(self, *, final: bool = False) -> Iterator[EmbeddedWindow]:
         """Start what can be started, and give the windows that are done; all, if `final`."""
@@ -134,9 +133,7 @@ class Shared:
             return False
         if not final and (self._segmented_to < end or self._buffer.end < heard_to):
             return False
-        spans = (
-            [(first, last)] if plan.follows_windows else self.core.wanted(first, last, plan.sampled)
-        )
+        spans = [(first, last)] if self._is_live else self.core.wanted(first, last)
         samples = self._buffer.read(heard_from * TRUNK_STEP_SAMPLES, heard_to)
         self._tasks.submit(partial(self._run, samples, heard_from, spans, last))
         self._start = end

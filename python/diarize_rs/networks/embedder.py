@@ -31,9 +31,9 @@ class Embedder:
         return self.head.embed(self.trunk(_core.fbank(window, WINDOW_FEATURES)), masks)
 
     def reference_embeddings(self) -> Floats:
-        """The embeddings of each two and a half seconds of the built-in clip."""
-        quarters = np.eye(4, dtype=np.float32)
-        return np.concatenate([self.embed(window, quarters) for window in reference_windows()])
+        """The embeddings of each five seconds of the built-in clip."""
+        halves = np.eye(2, dtype=np.float32)
+        return np.concatenate([self.embed(window, halves) for window in reference_windows()])
 
 
 def as_steps(image: Floats) -> Floats:

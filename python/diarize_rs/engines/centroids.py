@@ -1,0 +1,42 @@
+"""An embedding for each speaker of a result that has none, from a second reading of the audio."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _core
+from .._core import SAMPLE_RATE
+from ..arrays import floats
+from ..audio import Audio
+from ..clips import cut
+from ..diarization import Diarization
+from ..networks.embedder import Embedder
+from ..turn import Turn, named
+
+# A centroid stops improving well before this much speech.
+_SECONDS_PER_SPEAKER = 40
+_LONGEST_PIECE = 10.0
+_SHORTEST_PIECE = 0.25
+
+
+def with_embeddings(result: Diarization, audio: Audio, embedder: Embedder) -> Diarization:
+    """`result` with centroids of each speaker's longest solos; zeros for one who has none."""
+    sums, weights = np.zeros((len(result.speakers), 256)), np.zeros((len(result.speakers), 1))
+    for turn, samples in cut(_longest_solos(result), audio):
+        if len(samples) >= _SHORTEST_PIECE * SAMPLE_RATE:
+            row = result.speakers.index(turn.speaker)
+            sums[row] += len(samples) * embedder.embed(samples, floats([[1]]))[0]
+            weights[row] += len(samples)
+    return replace(
+        result, embeddings=floats(sums / np.maximum(weights, 1)), embedder=embedder.identity
+    )
+
+
+def _longest_solos(result: Diarization) -> list[Turn]:
+    pieces = _core.split_long(_core.solo(result.numbered()), _LONGEST_PIECE, floats([]), 1)
+    heard, chosen = dict.fromkeys(result.speakers, 0.0), []
+    for piece in sorted(named(pieces, result.speakers), key=lambda piece: -piece.duration):
+        if heard[piece.speaker] < _SECONDS_PER_SPEAKER:
+            heard[piece.speaker] += piece.duration
+            chosen.append(piece)
+    return chosen
