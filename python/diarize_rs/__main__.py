@@ -1,0 +1,5 @@
+"""`python -m diarize_rs`."""
+
+from .cli import main
+
+main()

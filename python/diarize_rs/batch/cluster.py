@@ -1,0 +1,75 @@
+"""A batch on a Ray cluster. Recordings travel to the workers, and outputs travel back."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ..errors import DiarizeError, DiarizeWarning, one_line, warn
+from ..options import EngineName
+from ..pipeline import Pipeline
+from ..settings import Settings
+from .job import Done, Job
+
+_RETRIES = 3
+
+_pipeline = lru_cache(maxsize=1)(Pipeline)
+
+
+def run_on_ray(
+    address: str, pipeline: Pipeline, job: Job, paths: Sequence[Path]
+) -> Iterator[tuple[Path, Done | str]]:
+    """Each recording's outcome, once, as it comes. Work on a worker that dies is done again."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    try:
+        import ray
+    except ImportError:
+        raise DiarizeError("running on a cluster needs the ray extra of diarize-rs") from None
+    is_ours = not ray.is_initialized()
+    try:
+        ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level="ERROR")
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise DiarizeError(f"cannot reach a Ray cluster at {address}: {one_line(error)}") from error
+    try:
+        yield from _outcomes(ray, pipeline, job, list(reversed(paths)))
+    finally:
+        if is_ours:
+            ray.shutdown()
+
+
+def _outcomes(
+    ray: Any, pipeline: Pipeline, job: Job, waiting: list[Path]
+) -> Iterator[tuple[Path, Done | str]]:
+    settings = replace(pipeline.settings, threads=pipeline.settings.threads or 1)
+    task = ray.remote(num_cpus=settings.threads, max_retries=_RETRIES)(_work)
+    running: dict[Any, Path] = {}
+    while waiting or running:
+        # Each task holds its recording in the cluster's memory, so few are sent ahead.
+        while waiting and len(running) <= ray.cluster_resources().get("CPU", 0) / settings.workers:
+            path = waiting.pop()
+            try:
+                running[task.remote(pipeline.engine, settings, job, path, path.read_bytes())] = path
+            except OSError as error:
+                yield path, one_line(error)
+        for finished in ray.wait(list(running), timeout=0.5)[0]:
+            path = running.pop(finished)
+            try:
+                outcome, messages = ray.get(finished)
+            except ray.exceptions.RayError as error:
+                outcome, messages = f"{path}: {one_line(getattr(error, 'cause', error))}", []
+            for message in messages:
+                warn(message)
+            yield path, outcome
+
+
+def _work(
+    engine: EngineName, settings: Settings, job: Job, path: Path, content: bytes
+) -> tuple[Done | str, list[str]]:
+    with warnings.catch_warnings(record=True, action="always", category=DiarizeWarning) as caught:
+        outcome = job.run(_pipeline(engine, settings), path, content)
+    return outcome, [
+        str(warning.message) for warning in caught or () if warning.category is DiarizeWarning
+    ]

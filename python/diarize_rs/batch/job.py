@@ -1,0 +1,62 @@
+"""One recording's share of a batch, in a form that can travel to another machine."""
+
+import hashlib
+import json
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..audio.source import Source
+from ..diarization import Diarization
+from ..errors import DiarizeError, one_line
+from ..output import Output
+from ..pipeline import Pipeline, Progress
+from ..recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Done:
+    """A recording's result, and the text of its output."""
+
+    result: Diarization
+    text: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to do with a recording, and how to write the result."""
+
+    recipe: Recipe
+    output: Output
+
+    def run(
+        self,
+        pipeline: Pipeline,
+        path: Path,
+        content: Source | None = None,
+        progress: Progress | None = None,
+    ) -> Done | str:
+        """The outcome, or why there is none. `content` stands in for a file that is elsewhere."""
+        try:
+            audio = self.recipe.open(path if content is None else content)
+            audio.label, audio.name = str(path), path.stem
+            result = self.recipe.run(pipeline, audio, progress)
+            return Done(result, self.output.render(result, audio))
+        except (DiarizeError, OSError, MemoryError) as error:
+            message = one_line(error)
+            return message if message.startswith(str(path)) else f"{path}: {message}"
+
+    def fingerprint(self, pipeline: Pipeline) -> str:
+        """What changes with any setting that could change an output."""
+        settings = pipeline.engine, replace(pipeline.settings, threads=None), self
+        return hashlib.sha256(json.dumps(settings, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {part.name: getattr(value, part.name) for part in fields(value)}
+    if hasattr(value, "items"):
+        return dict(value.items())
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

@@ -1,0 +1,73 @@
+"""Which recording each output belongs to, and whether it is up to date.
+
+The records lie in a hidden folder among the outputs, one for each. They hold only hashes.
+"""
+
+import hashlib
+import os
+from itertools import count
+from pathlib import Path
+
+from ..files import read_text, write_text
+
+
+class Ledger:
+    """The outputs in one folder, made with settings that `settings` stands for."""
+
+    def __init__(self, folder: Path, suffix: str, settings: str) -> None:
+        from filelock import FileLock
+
+        self._folder, self._suffix, self._settings = folder, suffix, settings
+        self._records = folder / ".diarize-rs"
+        self._records.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self._records / "lock")
+
+    def claim(self, source: Path, place: Path) -> Path:
+        """The output of a recording: named for its stem, or numbered if another has that stem."""
+        owner = self._owner(source)
+        endings = ("" if number == 1 else f"-{number}" for number in count(1))
+        with self._lock:
+            while True:
+                output = self._folder / place.with_name(
+                    f"{place.stem}{next(endings)}{self._suffix}"
+                )
+                if not self._record(output).exists():
+                    write_text(self._record(output), owner)
+                if self._read(output)[:1] == [owner]:
+                    return output
+
+    def is_foreign(self, output: Path) -> bool:
+        """Whether a file is there that no batch wrote."""
+        return output.exists() and len(self._read(output)) < 2
+
+    def is_current(self, source: Path, output: Path) -> bool:
+        """Whether the output was made from the recording as it is now, with these settings."""
+        return output.exists() and self._read(output)[1:] == [self.stamp(source)]
+
+    def stamp(self, source: Path) -> str:
+        """What changes when the recording or the settings do."""
+        status = source.stat()
+        return _digest(f"{status.st_size} {status.st_mtime_ns} {self._settings}")
+
+    def write(self, source: Path, stamp: str, output: Path, text: str) -> None:
+        """Write an output. If this is cut short, the output is ours but not current."""
+        output.parent.mkdir(parents=True, exist_ok=True)
+        write_text(self._record(output), f"{self._owner(source)} writing")
+        write_text(output, text)
+        write_text(self._record(output), f"{self._owner(source)} {stamp}")
+
+    def _owner(self, source: Path) -> str:
+        """A recording's identity, which holds when it is moved together with its outputs."""
+        path, folder = source.resolve(), self._folder.resolve()
+        return _digest(os.path.relpath(path, folder) if path.drive == folder.drive else str(path))
+
+    def _record(self, output: Path) -> Path:
+        # Names that differ only in case are one file on macOS and Windows.
+        return self._records / _digest(output.relative_to(self._folder).as_posix().casefold())
+
+    def _read(self, output: Path) -> list[str]:
+        return read_text(self._record(output)).split()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]

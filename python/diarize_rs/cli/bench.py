@@ -1,0 +1,92 @@
+"""`diarize-rs bench`."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from .console import check_destination, emit, progress_bar
+from .flags import Collar, Runtime
+
+_COLUMNS = {
+    "files": "files",
+    "DER %": "derPercent",
+    "missed": "missPercent",
+    "false alarm": "falseAlarmPercent",
+    "confusion": "speakerErrorPercent",
+    "JER %": "jerPercent",
+    "right count %": "speakerCountAccuracyPercent",
+    "x real time": "throughputOverallXRT",
+}
+
+
+def bench(
+    manifest: Annotated[Path, Argument(help="On each line a recording, a tab, and its reference.")],
+    *,
+    engines: Annotated[
+        list[str] | None, Option(help="Engines, with commas: community1,community1-exact,pyannote.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Also write the report here, as JSON.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Write JSON instead of tables.")] = False,
+    collar: Collar = 0.0,
+    limit: Annotated[int | None, Option(min=1, help="Use only this many recordings.")] = None,
+    true_count: Annotated[
+        bool, Option("--true-count", help="Tell the engines the number of speakers.")
+    ] = False,
+    runtime: Runtime,
+) -> None:
+    """Measure accuracy, speed and memory on labelled recordings."""
+    from ..evaluation import evaluate
+
+    check_destination(output, manifest)
+    names = ",".join(engines or ["community1"]).replace(",", " ").split()
+    with progress_bar("Measuring") as progress:
+        report = evaluate(
+            manifest,
+            names,
+            collar=collar,
+            limit=limit,
+            true_count=true_count,
+            progress=progress,
+            **runtime.settings(),
+        )
+    document = dumps(report, indent=2, ensure_ascii=False) + "\n"
+    if output:
+        emit(document, output)
+    emit(document if json else _tables(report))
+    if any(result["failures"] for result in report["results"]):
+        raise Exit(1)
+
+
+def _tables(report: dict[str, Any]) -> str:
+    results = report["results"]
+    overall = [
+        [result["engine"], *_cells(result), f"{result['peakRSSBytes'] / 1e6:.0f}"]
+        for result in results
+    ]
+    by_count = [
+        [result["engine"], str(group["referenceSpeakerCount"]), *_cells(group)]
+        for result in results
+        for group in result["byReferenceSpeakerCount"]
+    ]
+    return (
+        f"Overlap scored, collar {report['collarSeconds']:g} s per side\n"
+        + _aligned([["engine", *_COLUMNS, "peak MB"], *overall])
+        + "\nDER by reference speaker count\n"
+        + _aligned([["engine", "speakers", *_COLUMNS], *by_count])
+    )
+
+
+def _cells(figures: dict[str, Any]) -> list[str]:
+    return [f"{figures[key]:.{0 if key == 'files' else 2}f}" for key in _COLUMNS.values()]
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) + "\n"
+        for row in rows
+    )

@@ -1,0 +1,196 @@
+"""The groups of flags that several commands share, and the objects that they stand for."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+from typer import Option
+
+from ..errors import OptionError
+from ..options import (
+    LIGHT_TURNS,
+    Backend,
+    Clustering,
+    ClusterOptions,
+    EngineName,
+    Format,
+    Precision,
+    TurnOptions,
+    Units,
+)
+
+if TYPE_CHECKING:
+    from ..output import Output
+    from ..pipeline import Pipeline
+    from ..recipe import Shaping
+
+Collar = Annotated[
+    float, Option(help="Seconds left unscored on each side of a reference boundary.")
+]
+Library = Annotated[Path | None, Option(help="The library of voices; by default your own.")]
+
+
+@dataclass
+class Runtime:
+    """What runs the networks."""
+
+    backend: Annotated[Backend, Option(help="What runs the networks.")] = "auto"
+    embedding_engine: Annotated[
+        Backend | None, Option(help="A backend for the embedder alone.")
+    ] = None
+    precision: Annotated[Precision, Option(help="The networks' arithmetic.")] = "auto"
+    compute_units: Annotated[Units | None, Option(help="Where CoreML may run.")] = None
+    models: Annotated[Path | None, Option(help="A folder of models, instead of the hub.")] = None
+    threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None
+
+    def settings(self) -> dict[str, Any]:
+        """As arguments of `Pipeline.from_pretrained`."""
+        given = dict(vars(self))
+        return {"embedding_backend": given.pop("embedding_engine"), **given}
+
+
+@dataclass
+class Engine:
+    """Which engine, and its constants."""
+
+    engine: Annotated[EngineName, Option(help="The engine.")] = "community1"
+    exact: Annotated[bool, Option("--exact", help="community-1 to the letter; much slower.")] = (
+        False
+    )
+    preset: Annotated[str | None, Option(help="A latency preset of sortformer or nemotron3.")] = (
+        None
+    )
+    vad_filter: Annotated[
+        bool, Option("--vad-filter", help="Drop turns that Silero VAD rejects.")
+    ] = False
+    cluster_threshold: Annotated[
+        float | None, Option(help="The distance up to which AHC merges.")
+    ] = None
+    onset: Annotated[float | None, Option(help="The probability that opens a turn.")] = None
+    offset: Annotated[float | None, Option(help="The probability below which it closes.")] = None
+    min_speech: Annotated[float | None, Option(help="The engine's shortest turn, in seconds.")] = (
+        None
+    )
+    min_silence: Annotated[
+        float | None, Option(help="The engine's shortest pause, in seconds.")
+    ] = None
+
+    def pipeline(self, runtime: Runtime, embeddings: bool = False) -> "Pipeline":
+        """The pipeline that these flags ask for."""
+        from ..pipeline import Pipeline
+
+        names = ("onset", "offset", "min_speech", "min_silence")
+        changed = {name: value for name in names if (value := getattr(self, name)) is not None}
+        turns = LIGHT_TURNS if self.engine == "pyannote" else TurnOptions()
+        if self.onset is not None:
+            changed.setdefault("offset", min(turns.offset, self.onset))
+        return Pipeline.from_pretrained(
+            self.engine,
+            exact=self.exact,
+            preset=self.preset,
+            vad_filter=self.vad_filter,
+            embeddings=embeddings,
+            cluster_options=None
+            if self.cluster_threshold is None
+            else ClusterOptions(self.cluster_threshold),
+            turn_options=replace(turns, **changed) if changed else None,
+            **runtime.settings(),
+        )
+
+
+@dataclass
+class Counts:
+    """How many speakers to find, and how."""
+
+    num_speakers: Annotated[int | None, Option(help="The number of speakers, if known.")] = None
+    min_speakers: Annotated[int | None, Option(help="The fewest speakers.")] = None
+    max_speakers: Annotated[int | None, Option(help="The most speakers.")] = None
+    clustering: Annotated[Clustering | None, Option(help="community-1's clustering.")] = None
+
+
+@dataclass
+class Part:
+    """Which part of a recording."""
+
+    channel: Annotated[int | None, Option(help="Use one channel alone, counted from 0.")] = None
+    track: Annotated[int, Option(help="The audio track, counted from 0.")] = 0
+    start: Annotated[float, Option(help="Seconds to skip.")] = 0.0
+    end: Annotated[float | None, Option(help="The second to stop at.")] = None
+
+
+@dataclass
+class Shape:
+    """Names, and the shape of the turns."""
+
+    voices: Annotated[
+        bool, Option("--voices", help="Name the speakers who are in the library.")
+    ] = False
+    library: Library = None
+    voice_threshold: Annotated[
+        float | None, Option(help="The cosine that a known voice must pass.")
+    ] = None
+    exclusive: Annotated[bool, Option("--exclusive", help="One speaker at a time.")] = False
+    merge_gap: Annotated[float, Option(help="Fill a speaker's shorter pauses, in seconds.")] = 0.0
+    min_turn: Annotated[float, Option(help="Drop shorter turns, in seconds.")] = 0.0
+    max_chunk: Annotated[
+        float | None, Option(help="Give single-speaker chunks of at most this long.")
+    ] = None
+
+    def shaping(self) -> "Shaping":
+        """The changes that these flags ask for."""
+        from ..recipe import Shaping
+        from ..voices import THRESHOLD, Voices
+
+        library = Voices(self.library) if self.voices or self.library else None
+        if library is not None and not library:
+            raise OptionError(f"{library.path} has no voices; `diarize-rs voices add` enrols one")
+        return Shaping(
+            dict(library or {}),
+            threshold=THRESHOLD if self.voice_threshold is None else self.voice_threshold,
+            exclusive=self.exclusive,
+            merge_gap=self.merge_gap,
+            min_turn=self.min_turn,
+            max_chunk=self.max_chunk,
+        )
+
+
+@dataclass
+class Writing:
+    """What to write, and where."""
+
+    output: Annotated[Path | None, Option("--output", "-o", help="The file to write.")] = None
+    format: Annotated[
+        Format | None, Option(help="By default from the file's name, or else text.")
+    ] = None
+    rttm: Annotated[bool, Option("--rttm", help="Short for --format rttm.")] = False
+    json: Annotated[bool, Option("--json", help="Short for --format json.")] = False
+    transcript: Annotated[Path | None, Option(help="Give speakers to the words in this file.")] = (
+        None
+    )
+    embeddings: Annotated[bool, Option("--embeddings", help="Put speaker embeddings in JSON.")] = (
+        False
+    )
+    score_against: Annotated[
+        Path | None, Option(help="A reference to report the errors against.")
+    ] = None
+    collar: Collar = 0.0
+
+    def style(self, default: Format = "text") -> "Output":
+        """The output that these flags ask for."""
+        from ..output import Output
+
+        asked: set[Any] = {
+            self.format,
+            "rttm" if self.rttm else None,
+            "json" if self.json else None,
+        } - {None}
+        if len(asked) > 1:
+            raise OptionError(f"choose one format, not {' and '.join(sorted(asked))}")
+        ending = self.output.suffix[1:].lower() if self.output else None
+        chosen = asked.pop() if asked else ending if ending in get_args(Format) else default
+        words = None
+        if self.transcript:
+            from ..transcript import Transcript
+
+            words = Transcript.load(self.transcript)
+        return Output(chosen, words, self.embeddings, self.collar)

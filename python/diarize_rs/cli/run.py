@@ -1,0 +1,156 @@
+"""`diarize-rs run`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from ..errors import OptionError
+from .console import check_destination, progress_bar, say
+from .deliver import Delivery
+from .flags import Counts, Engine, Part, Runtime, Shape, Writing
+
+if TYPE_CHECKING:
+    from ..diarization import Diarization
+    from ..pipeline import Pipeline
+    from ..recipe import Recipe
+
+
+def run(
+    audio: Annotated[
+        list[Path] | None, Argument(help="Files or folders; - for standard input.")
+    ] = None,
+    *,
+    out_dir: Annotated[
+        Path | None, Option(help="Write one file for each input here; RTTM by default.")
+    ] = None,
+    manifest: Annotated[Path | None, Option(help="A file that lists inputs, one a line.")] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Redo and replace all of --out-dir.")
+    ] = False,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the batch on this Ray cluster.")
+    ] = None,
+    per_channel: Annotated[
+        bool, Option("--per-channel", help="Each channel is one speaker.")
+    ] = False,
+    target_speaker: Annotated[
+        Path | None, Option(help="Keep only the person who talks in this clip.")
+    ] = None,
+    speech_audio: Annotated[
+        Path | None, Option(help="Also write the audio of the turns here.")
+    ] = None,
+    writing: Writing,
+    counts: Counts,
+    part: Part,
+    shape: Shape,
+    engine: Engine,
+    runtime: Runtime,
+) -> None:
+    """Say who spoke when."""
+    from ..formats.manifest import read_manifest
+    from ..recipe import Recipe
+
+    inputs = [
+        *(audio or []),
+        *(entry.audio for entry in (read_manifest(manifest) if manifest else [])),
+    ]
+    if not inputs:
+        raise OptionError("name a recording, as in `diarize-rs run meeting.m4a`")
+    if out_dir and (writing.output or speech_audio or writing.transcript or Path("-") in inputs):
+        raise OptionError(
+            "-o, --speech-audio, --transcript and - are for one recording, not for --out-dir"
+        )
+    if not out_dir and (len(inputs) > 1 or inputs[0].is_dir() or manifest or overwrite or ray):
+        raise OptionError(
+            "several inputs, a folder, --manifest, --overwrite and --ray need --out-dir"
+        )
+    recipe = Recipe(**vars(counts), **vars(part), per_channel=per_channel, shaping=shape.shaping())
+    pipeline = engine.pipeline(runtime, writing.embeddings)
+    if target_speaker:
+        if recipe.shaping.voices:
+            raise OptionError("choose either --target-speaker or --voices")
+        name = target_speaker.stem
+        voices = {name: pipeline.voice(target_speaker)}
+        recipe = replace(recipe, shaping=replace(recipe.shaping, voices=voices, targets=(name,)))
+    if out_dir:
+        _run_many(inputs, out_dir, pipeline, recipe, writing, overwrite, ray)
+    else:
+        _run_one(inputs[0], pipeline, recipe, writing, speech_audio, target_speaker)
+
+
+def _run_one(
+    path: Path,
+    pipeline: "Pipeline",
+    recipe: "Recipe",
+    writing: Writing,
+    speech: Path | None,
+    clip: Path | None,
+) -> None:
+    from ..clips import speech_file_kind, write_speech
+
+    if speech:
+        speech_file_kind(speech)
+        check_destination(speech, path, clip)
+    audio = recipe.open(sys.stdin.buffer if path == Path("-") else path)
+    delivery = Delivery(writing, audio.name, path, clip)
+    with progress_bar(audio.name) as progress:
+        result = recipe.run(pipeline, audio, progress)
+    delivery.deliver(result, audio)
+    if speech:
+        write_speech(result, audio, speech)
+
+
+def _run_many(
+    inputs: list[Path],
+    out_dir: Path,
+    pipeline: "Pipeline",
+    recipe: "Recipe",
+    writing: Writing,
+    overwrite: bool,
+    ray: str | None,
+) -> None:
+    from ..batch import run_batch
+    from ..scoring import Score, score
+
+    references = _references(writing.score_against, inputs) if writing.score_against else None
+    heard, scores = [(recipe.start, recipe.end or float("inf"))], []
+
+    def on_result(path: Path, result: "Diarization") -> None:
+        if references:
+            scores.append(score(references[result.name], result, collar=writing.collar, uem=heard))
+            say(f"{path}: {scores[-1]}")
+
+    with progress_bar("Diarizing") as progress:
+        report = run_batch(
+            inputs,
+            out_dir,
+            pipeline=pipeline,
+            format=writing.style("rttm"),
+            recipe=recipe,
+            overwrite=overwrite,
+            ray=ray,
+            progress=progress,
+            on_result=on_result,
+        )
+    if scores:
+        say(f"All {len(scores)} written: {Score.pooled(scores)}")
+    say(
+        f"{len(report.written)} written, {len(report.skipped)} up to date, {len(report.failed)} failed"
+    )
+    for cause in report.failed.values():
+        say(f"error: {cause}")
+    if report.failed:
+        raise Exit(1)
+
+
+def _references(path: Path, inputs: list[Path]) -> "dict[str, Diarization]":
+    """The recordings in a reference, which must have every input's."""
+    from ..batch.inputs import recordings
+    from ..diarization import Diarization, require_recordings
+
+    references = Diarization.load_all(path)
+    require_recordings(path, references, [recording.stem for recording in recordings(inputs)])
+    return references

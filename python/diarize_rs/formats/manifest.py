@@ -1,0 +1,47 @@
+"""Lists of recordings: on each line an audio path, then perhaps a reference and a name, tab apart."""
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import FormatError
+from ..files import StrPath, read_text
+
+_HEADERS = {"audio", "audio path", "audio_path", "path", "file"}
+
+
+class Entry(NamedTuple):
+    """A recording, its reference, and its name in that reference. `where` names the line."""
+
+    audio: Path
+    reference: Path | None
+    name: str | None
+    where: str
+
+
+def read_manifest(path: StrPath) -> list[Entry]:
+    """The entries, with relative paths taken from the manifest's own folder."""
+    folder, entries = Path(path).parent, []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        where = f"{path}, line {number}"
+        try:
+            cells = [cell.strip() for cell in next(csv.reader([line.strip()], delimiter="\t"), [])]
+        except csv.Error as error:
+            raise FormatError(f"{where}: {error}") from None
+        if (
+            not any(cells)
+            or cells[0].startswith("#")
+            or (not entries and cells[0].lower() in _HEADERS)
+        ):
+            continue
+        if any(cells[3:]) or not cells[0]:
+            raise FormatError(
+                f"{where}: expected an audio path, a reference and a name at most, tab apart"
+            )
+        audio, reference, name = [*cells, "", ""][:3]
+        entries.append(
+            Entry(folder / audio, folder / reference if reference else None, name or None, where)
+        )
+    if not entries:
+        raise FormatError(f"{path} lists no recording")
+    return entries
