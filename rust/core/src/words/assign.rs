@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Word, bond, inseparable};
+use super::{Word, bond};
 use crate::timeline::{Turn, shaping};
 
 // Votes and costs are in words: one that lies wholly in a turn gives its speaker 1.
@@ -29,7 +29,7 @@ pub fn assign(turns: &[Turn], words: &[Word]) -> Option<Vec<usize>> {
 
 /// Each word's votes, as `(speaker, vote)`. Every word has at least one.
 struct Votes {
-    all: Vec<(usize, f64)>,
+    all: Vec<(u32, f32)>,
     of_word: Vec<Range<usize>>,
 }
 
@@ -37,7 +37,8 @@ impl Votes {
     fn sweep(turns: &[Turn], words: &[Word]) -> Self {
         let mut order: Vec<usize> = (0..words.len()).collect();
         order.sort_by(|&a, &b| words[a].start.total_cmp(&words[b].start));
-        let mut votes = Self { all: Vec::new(), of_word: vec![0..0; words.len()] };
+        let mut votes =
+            Self { all: Vec::with_capacity(3 * words.len()), of_word: vec![0..0; words.len()] };
         let (mut waiting, mut running, mut ended) = (turns, Vec::new(), None::<&Turn>);
         for index in order {
             let word = &words[index];
@@ -60,10 +61,12 @@ impl Votes {
                 let shared = turn.end.min(end) - turn.start.max(word.start);
                 let vote = shared.max(0.0) * (1.0 / (end - word.start) + FIT / turn.duration());
                 let nearness = NEARNESS / (1.0 - shared.min(0.0));
+                let (speaker, vote) = (turn.speaker as u32, (weight * vote) as f32);
+                let alone = vote + (weight * nearness) as f32;
                 // Nearness counts once for a speaker, however many turns are about.
-                match votes.all[first..].iter_mut().find(|vote| vote.0 == turn.speaker) {
-                    Some(own) => own.1 = (own.1 + weight * vote).max(weight * (vote + nearness)),
-                    None => votes.all.push((turn.speaker, weight * (vote + nearness))),
+                match votes.all[first..].iter_mut().find(|vote| vote.0 == speaker) {
+                    Some(own) => own.1 = (own.1 + vote).max(alone),
+                    None => votes.all.push((speaker, alone)),
                 }
             }
             votes.of_word[index] = first..votes.all.len();
@@ -86,12 +89,12 @@ fn best_path(words: &[Word], votes: &Votes) -> Vec<usize> {
     let mut best: Vec<Path> = Vec::with_capacity(words.len());
     for (index, word) in words.iter().enumerate() {
         let after_change = best.last().map_or(0.0, |leader| {
-            let before = &words[index - 1];
-            let bond = if inseparable(before, word) { 10.0 } else { bond(before, word) };
+            let bond = bond(&words[index - 1], word).unwrap_or(f64::INFINITY);
             leader.score - CHANGE - CHANGE_IN_PHRASE * bond
         });
         paths.retain(|path| path.score >= after_change);
         for &(speaker, vote) in &votes.all[votes.of_word[index].clone()] {
+            let (speaker, vote) = (speaker as usize, f64::from(vote));
             match paths.iter_mut().find(|path| path.speaker == speaker) {
                 Some(path) => path.score += vote,
                 None => paths.push(Path { speaker, score: after_change + vote, first_word: index }),

@@ -1,6 +1,6 @@
 //! Grouping words into cues that fit on a screen.
 
-use super::{Word, bond, inseparable, text};
+use super::{Transcript, bond, text};
 
 /// Two lines of a broadcast subtitle.
 const WIDEST: usize = 84;
@@ -8,36 +8,33 @@ const WIDEST: usize = 84;
 const LONGEST_PAUSE: f64 = 1.5;
 
 /// The index of each cue's first word. A cue has one speaker and lies in one segment.
-pub fn cue_starts(words: &[Word], speakers: &[i64]) -> Vec<usize> {
-    let mut starts = Vec::new();
-    let mut first = 0;
-    while first < words.len() {
-        starts.push(first);
-        first += cue_length(&words[first..], &speakers[first..]);
-    }
-    starts
+pub fn cue_starts(transcript: &Transcript, speakers: &[i64]) -> Vec<usize> {
+    std::iter::successors(Some(0), |&first| next_cue(transcript, speakers, first))
+        .filter(|&first| first < speakers.len())
+        .collect()
 }
 
-fn cue_length(words: &[Word], speakers: &[i64]) -> usize {
-    let mut width = text::width(words[0].text);
+fn next_cue(transcript: &Transcript, speakers: &[i64], first: usize) -> Option<usize> {
+    let mut width = 0;
     let mut loosest = None::<(usize, f64)>;
-    for (at, pair) in (1..).zip(words.windows(2)) {
-        let (before, word) = (&pair[0], &pair[1]);
-        if word.opens || speakers[at] != speakers[0] {
-            return at;
+    for at in first + 1..speakers.len() {
+        let (before, word) = (&transcript.words[at - 1], &transcript.words[at]);
+        if word.opens || speakers[at] != speakers[first] {
+            return Some(at);
         }
-        if !inseparable(before, word) {
+        width += text::width(transcript.text(at - 1));
+        if let Some(bond) = bond(before, word) {
             if word.start - before.end > LONGEST_PAUSE {
-                return at;
+                return Some(at);
             }
-            // Of equal places the middle one, which leaves no word alone in the next cue.
-            let cost = bond(before, word) + width.abs_diff(WIDEST * 2 / 3) as f64 / WIDEST as f64;
+            // Of equal places one short of the end, which leaves no word alone in the next cue.
+            let cost = bond + width.abs_diff(WIDEST * 2 / 3) as f64 / WIDEST as f64;
             loosest = loosest.filter(|best| best.1 <= cost).or(Some((at, cost)));
         }
-        width += usize::from(word.spaced) + text::width(word.text);
-        if let Some((at, _)) = loosest.filter(|_| width > WIDEST) {
-            return at;
+        width += usize::from(word.spaced);
+        if loosest.is_some() && width + text::width(transcript.text(at)) > WIDEST {
+            return loosest.map(|(at, _)| at);
         }
     }
-    words.len()
+    None
 }

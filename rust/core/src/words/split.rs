@@ -1,6 +1,6 @@
 //! From what a recogniser gives to single words that all have times.
 
-use super::{Word, text};
+use super::{Transcript, Word, text};
 
 /// Later times are refused, as milliseconds or samples taken for seconds: this is 116 days.
 const LATEST: f64 = 1e7;
@@ -10,7 +10,7 @@ const PACE: f64 = 0.08;
 /// A token, a word or a whole segment.
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a> {
-    /// Where any item of a segment has a space at an end, those without one are parts of words.
+    /// In a segment whose items begin with spaces, one that does not is the rest of a word.
     pub text: &'a str,
     /// Seconds; NaN if unknown.
     pub start: f64,
@@ -36,13 +36,13 @@ pub enum SplitError {
     Untimed,
 }
 
-/// The words of `items` in their order, and the index of the item that each comes from.
-pub fn split<'a>(items: &[Item<'a>]) -> Result<(Vec<Word<'a>>, Vec<usize>), SplitError> {
-    let mut words: Vec<Word> = Vec::with_capacity(items.len());
-    let mut sources = Vec::with_capacity(items.len());
-    let mut source = 0;
+/// The words of `items`, in their order.
+pub fn split(items: &[Item]) -> Result<Transcript, SplitError> {
+    let mut letters = String::with_capacity(8 * items.len());
+    let mut words = Vec::<Word>::with_capacity(items.len());
+    let (mut source, mut before) = (0, "");
     for segment in items.chunk_by(|_, item| !item.opens) {
-        let has_spaces = segment.iter().any(|item| item.text.trim().len() < item.text.len());
+        let has_spaces = has_own_spaces(segment);
         let (opening, mut after_space) = (words.len(), false);
         for item in segment {
             require_times(item)?;
@@ -56,30 +56,39 @@ pub fn split<'a>(items: &[Item<'a>]) -> Result<(Vec<Word<'a>>, Vec<usize>), Spli
                 let text;
                 (text, rest) = text::first_word(trimmed);
                 let opens = words.len() == opening;
-                let spaced = match words.last() {
-                    Some(last) if opens || (!has_spaces && words.len() == first) => {
-                        text::needs_space(last.text, text)
-                    }
-                    _ => after_space,
-                };
-                let (start, end) = (f64::NAN, f64::NAN);
-                words.push(Word { text, start, end, spaced, opens, estimated: false });
-                after_space = false;
+                let by_script = opens || (!has_spaces && words.len() == first);
+                let spaced = if by_script { text::needs_space(before, text) } else { after_space };
+                letters.push_str(text);
+                words.push(Word {
+                    start: f64::NAN,
+                    end: f64::NAN,
+                    source,
+                    spaced,
+                    opens,
+                    estimated: false,
+                    joint: text::joint(before, spaced, text),
+                    last_byte: letters.len(),
+                });
+                (before, after_space) = (text, false);
             }
-            match &mut words[first..] {
-                [] => {}
-                [only] => (only.start, only.end) = (item.start, item.end),
-                [first, .., last] => (first.start, last.end) = (item.start, item.end),
+            if let Some(last) = (words.len() > first).then(|| words.len() - 1) {
+                (words[first].start, words[last].end) = (item.start, item.end);
             }
-            sources.resize(words.len(), source);
             source += 1;
         }
     }
     if !words.is_empty() && words.iter().all(|word| word.start.is_nan() && word.end.is_nan()) {
         return Err(SplitError::Untimed);
     }
-    fill_times(&mut words);
-    Ok((words, sources))
+    let mut transcript = Transcript { letters, words };
+    fill_times(&mut transcript);
+    Ok(transcript)
+}
+
+/// Whether the items carry the spaces between them, as Whisper's do. One stray space is no sign.
+fn has_own_spaces(segment: &[Item]) -> bool {
+    let padded = |item: &&Item| item.text.trim().len() < item.text.len();
+    segment[0].text.starts_with(' ') || 3 * segment.iter().filter(padded).count() > segment.len()
 }
 
 fn require_times(item: &Item) -> Result<(), SplitError> {
@@ -90,19 +99,19 @@ fn require_times(item: &Item) -> Result<(), SplitError> {
 }
 
 /// Shares the time between two known instants among the words there, by their length.
-fn fill_times(words: &mut [Word]) {
-    let length = |word: &Word| text::width(word.text) as f64 + 1.0;
+fn fill_times(transcript: &mut Transcript) {
     let (mut first, mut before) = (0, f64::NAN);
-    while first < words.len() {
-        let mut last = first;
+    while first < transcript.words.len() {
+        let (words, mut last) = (&transcript.words, first);
         while words[last].end.is_nan() && words.get(last + 1).is_some_and(|w| w.start.is_nan()) {
             last += 1;
         }
-        let after = words.get(last + 1).map_or(f64::NAN, |next| next.start);
-        let run = &mut words[first..=last];
-        let (start, end) = (run[0].start, run[run.len() - 1].end);
-        if run.len() > 1 || start.is_nan() || end.is_nan() {
-            let total: f64 = run.iter().map(length).sum();
+        let (start, end) = (words[first].start, words[last].end);
+        if last > first || start.is_nan() || end.is_nan() {
+            let after = words.get(last + 1).map_or(f64::NAN, |next| next.start);
+            let lengths: Vec<f64> =
+                (first..=last).map(|at| text::width(transcript.text(at)) as f64 + 1.0).collect();
+            let total: f64 = lengths.iter().sum();
             // `min` and `max` pass over NaN. An open side takes only the time that the words need.
             let (mut time, end) = match (start.is_nan(), end.is_nan()) {
                 (false, false) => (start, end),
@@ -112,14 +121,15 @@ fn fill_times(words: &mut [Word]) {
                 _ => (before, after.min(before + 2.0 * total * PACE)),
             };
             let pace = (end - time).max(0.0) / total;
-            for word in run.iter_mut() {
+            for (word, length) in transcript.words[first..].iter_mut().zip(lengths) {
                 word.start = (time * 1e3).round() / 1e3;
-                time += length(word) * pace;
+                time += length * pace;
                 (word.end, word.estimated) = ((time * 1e3).round() / 1e3, true);
             }
         }
         // Recognisers do now and then end a word before its start.
-        words[last].end = words[last].end.max(words[last].start);
-        (first, before) = (last + 1, words[last].end);
+        let word = &mut transcript.words[last];
+        word.end = word.end.max(word.start);
+        (first, before) = (last + 1, word.end);
     }
 }

@@ -18,22 +18,23 @@ proptest! {
     ) {
         let mut items = vec![Item { text: "first", start: f64::NAN, end: 1.0, opens: true }];
         items.extend(given.iter().map(|&(ref text, start, end, opens)| Item { text, start, end, opens }));
-        let (words, sources) = split(&items).unwrap();
+        let transcript = split(&items).unwrap();
+        let words = &transcript.words;
         let letters: String = items.iter().flat_map(|item| item.text.split(' ')).collect();
-        prop_assert_eq!(words.iter().map(|word| word.text).collect::<String>(), letters);
+        prop_assert_eq!((0..words.len()).map(|at| transcript.text(at)).collect::<String>(), letters);
         prop_assert!(words.iter().all(|word| 0.0 <= word.start && word.start <= word.end));
-        prop_assert!(words.iter().zip(sources).all(|(word, at)| items[at].text.contains(word.text)));
+        prop_assert!((0..words.len()).all(|at| items[words[at].source].text.contains(transcript.text(at))));
 
         let turn = |&(start, length, speaker): &(f64, f64, usize)| {
             Turn { start, end: start + length, speaker, confidence: 1.0 }
         };
         let mut turns: Vec<Turn> = spans.iter().map(turn).collect();
         Turn::sort(&mut turns);
-        let speakers = assign(&turns, &words).unwrap();
+        let speakers = assign(&turns, words).unwrap();
         prop_assert!(speakers.iter().all(|&who| turns.iter().any(|turn| turn.speaker == who)));
 
         let speakers: Vec<i64> = speakers.into_iter().map(|who| who as i64).collect();
-        let starts = cue_starts(&words, &speakers);
+        let starts = cue_starts(&transcript, &speakers);
         prop_assert!((1..words.len()).all(|at| speakers[at] == speakers[at - 1] || starts.contains(&at)));
     }
 }

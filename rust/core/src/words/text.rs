@@ -1,38 +1,50 @@
 //! What punctuation and script say about a piece of text.
 
-/// What a word's last mark ends.
-#[derive(PartialEq)]
-pub enum Ending {
-    Sentence,
+/// What lies between two pieces of text.
+#[derive(Clone, Copy, Debug)]
+pub enum Joint {
+    /// Nothing: they are one word as written.
+    Word,
+    /// No more than a space.
+    Phrase,
+    /// The end of a clause.
     Clause,
-    None,
+    /// The end of a sentence.
+    Sentence,
 }
 
-const SENTENCE_MARKS: &str = ".?!…。？！｡؟۔।॥።။។";
-const CLAUSE_MARKS: &str = ",;:—–、，；：،؛";
-const CLOSERS: &str = "\"')]”’»」』）》";
+pub fn joint(before: &str, spaced: bool, after: &str) -> Joint {
+    if is_dash(after) {
+        return Joint::Sentence;
+    }
+    // Marks alone, like the French ` ?`, belong to the word before.
+    if (!spaced && needs_space(before, after)) || after.chars().all(closes) || is_dash(before) {
+        return Joint::Word;
+    }
+    before.chars().rev().find(|&mark| !is_bracket(mark)).and_then(ending).unwrap_or(Joint::Phrase)
+}
 
-pub fn ending(word: &str) -> Ending {
-    let mut marks = word.chars().rev().take_while(|last| !last.is_alphanumeric());
-    match marks.find(|&mark| !CLOSERS.contains(mark)) {
-        Some(mark) if SENTENCE_MARKS.contains(mark) => Ending::Sentence,
-        Some(mark) if CLAUSE_MARKS.contains(mark) => Ending::Clause,
-        _ => Ending::None,
+fn ending(mark: char) -> Option<Joint> {
+    match mark {
+        '.' | '?' | '!' | '…' | '。' | '？' | '！' | '｡' => Some(Joint::Sentence),
+        '؟' | '۔' | '।' | '॥' | '።' | '။' | '។' => Some(Joint::Sentence),
+        ',' | ';' | ':' | '—' | '–' | '、' | '，' | '；' | '：' | '،' | '؛' => {
+            Some(Joint::Clause)
+        }
+        _ => None,
     }
 }
 
-/// Whether it is only marks that belong to the word before, like the French ` ?`.
-pub fn is_closing(word: &str) -> bool {
-    !is_dash(word) && word.chars().all(closes)
+fn is_bracket(mark: char) -> bool {
+    matches!(mark, '"' | '\'' | ')' | ']' | '”' | '’' | '»' | '」' | '』' | '）' | '》')
 }
 
 fn closes(mark: char) -> bool {
-    !mark.is_alphanumeric()
-        && [SENTENCE_MARKS, CLAUSE_MARKS, CLOSERS].iter().any(|marks| marks.contains(mark))
+    is_bracket(mark) || ending(mark).is_some()
 }
 
 /// Whether it is the sign with which subtitles announce another speaker.
-pub fn is_dash(word: &str) -> bool {
+fn is_dash(word: &str) -> bool {
     matches!(word, "-" | "–" | "—" | ">>")
 }
 
@@ -51,6 +63,9 @@ pub fn needs_space(before: &str, after: &str) -> bool {
 /// The first word of a text that starts with one, and the rest. Unspaced scripts are cut only
 /// after their punctuation, since finding their words takes a dictionary.
 pub fn first_word(text: &str) -> (&str, &str) {
+    if text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return (text, "");
+    }
     let mut ended = false;
     let end = text.find(|letter: char| {
         let mark = (ended || is_unspaced(letter)) && closes(letter);
