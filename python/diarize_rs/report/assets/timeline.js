@@ -10,7 +10,7 @@ function makeLanes() {
   const height = speakers.length > 12 ? 18 : 28;
   const expected = comparison?.speakers ?? [];
   const referenceLane = ({ name, match, turns }) => (
-    { name: `reference: ${name}`, spans: turns, colour: colourOf(match), height: 16, faint: true }
+    { name: `ref. ${name}`, spans: turns, colour: colourOf(match), height: 16, faint: true }
   );
   const lanes = speakers.flatMap(({ name, turns }) => [
     { name, spans: turns, colour: colourOf(name), height, own: true },
@@ -19,7 +19,10 @@ function makeLanes() {
   lanes.push(...expected.filter(({ match }) => match === null).map(referenceLane));
   if (comparison) lanes.push({ name: "Errors", spans: comparison.faults, height: 28 });
   let top = AXIS_HEIGHT;
-  for (const lane of lanes) [lane.top, top] = [top, top + lane.height];
+  for (const lane of lanes) {
+    Object.assign(lane, { top, layers: layersOf(lane) });
+    top += lane.height;
+  }
   return lanes;
 }
 
@@ -34,17 +37,38 @@ function blank(canvas) {
   return { pen, width, height };
 }
 
-// Spans thinner than a pixel are drawn that thin, so a crowded lane shades by how much is in it.
-function drawSpans(pen, lane, start, scale, width, top, height) {
-  const { spans } = lane;
-  pen.fillStyle = lane.colour ?? GREY;
+// Spans thinner than a pixel share a column, which is shaded by how full it is.
+function drawSpans(pen, { spans, colour, faint }, start, scale, width, top, height) {
+  const strength = faint ? 0.45 : 1;
+  let [column, filled] = [-1, 0];
+  const fillColumn = () => {
+    if (!filled) return;
+    pen.globalAlpha = strength * clamp(filled, 0.25, 1);
+    pen.fillRect(column, top, 1, height);
+    pen.globalAlpha = strength;
+    filled = 0;
+  };
+  pen.globalAlpha = strength;
+  pen.fillStyle = colour;
   for (let at = firstWhere(spans, (span) => span[1] > start); at < spans.length; at++) {
-    const [from, to, fault] = spans[at];
-    const left = Math.max((from - start) * scale, 0);
+    const left = Math.max((spans[at][0] - start) * scale, 0);
     if (left > width) break;
-    if (fault) pen.fillStyle = FAULT_COLOURS[fault];
-    pen.fillRect(left, top, Math.max(Math.min((to - start) * scale, width) - left, 0.3), height);
+    const length = Math.min((spans[at][1] - start) * scale, width) - left;
+    if (Math.floor(left) !== column) fillColumn();
+    column = Math.floor(left);
+    if (length < 1) filled += length;
+    else pen.fillRect(left, top, length, height);
   }
+  fillColumn();
+  pen.globalAlpha = 1;
+}
+
+// The lane of errors as a layer for each kind, so that confusion is drawn on top.
+function layersOf(lane) {
+  if (lane.colour) return [lane];
+  return Object.entries(FAULT_COLOURS).map(([kind, colour]) => (
+    { colour, spans: lane.spans.filter(([, , fault]) => fault === kind) }
+  ));
 }
 
 class Timeline {
@@ -72,7 +96,10 @@ class Timeline {
       this.#overview.setPointerCapture(event.pointerId);
       this.show((event.offsetX / this.#overview.clientWidth) * this.total - this.length / 2);
     };
-    new ResizeObserver(() => this.#redraw()).observe(this.#canvas);
+    new ResizeObserver(() => {
+      this.draw();
+      this.#drawOverview();
+    }).observe(this.#canvas);
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#redraw();
   }
 
@@ -95,7 +122,8 @@ class Timeline {
     const inView = (instant) => instant >= this.start && instant <= this.start + this.length;
     const follow = !inView(time) && (inView(this.#cursor) || Math.abs(time - this.#cursor) > 1);
     this.#cursor = time;
-    this.show(follow ? time - 0.1 * this.length : this.start);
+    if (follow) this.show(time - 0.1 * this.length);
+    else this.#placeCursor();
   }
 
   #listenToLanes(onPick) {
@@ -162,7 +190,7 @@ class Timeline {
 
   draw() {
     const style = getComputedStyle(this.#canvas);
-    const [ink, faint, line] = ["--ink", "--faint", "--line"].map((name) => style.getPropertyValue(name));
+    const [faint, line] = ["--faint", "--line"].map((name) => style.getPropertyValue(name));
     const { pen, width, height } = blank(this.#canvas);
     const scale = width / this.length;
     const step = TICK_STEPS.find((seconds) => seconds * scale >= 75) ?? this.length / 4;
@@ -174,27 +202,23 @@ class Timeline {
       pen.fillStyle = faint;
       if (x < width - 44) pen.fillText(clock(tick * step, step < 1 ? 1 : 0), x + 4, 14);
     }
-    for (const lane of this.lanes) {
-      pen.globalAlpha = lane.faint ? 0.45 : 1;
-      drawSpans(pen, lane, this.start, scale, width, lane.top + 4, lane.height - 8);
+    for (const { layers, top, height } of this.lanes) {
+      for (const layer of layers) drawSpans(pen, layer, this.start, scale, width, top + 4, height - 8);
     }
-    pen.globalAlpha = 1;
-    pen.fillStyle = ink;
-    if (this.#cursor > 0) pen.fillRect((this.#cursor - this.start) * scale - 1, 0, 2, height);
-    this.#drawOverview(ink, line);
+    byId("view").style.left = `${(100 * this.start) / this.total}%`;
+    byId("view").style.width = `${(100 * this.length) / this.total}%`;
+    this.#placeCursor();
   }
 
-  #drawOverview(ink, line) {
+  #placeCursor() {
+    byId("cursor").hidden = !this.#cursor;
+    byId("cursor").style.left = `${(100 * (this.#cursor - this.start)) / this.length}%`;
+  }
+
+  #drawOverview() {
     const { pen, width, height } = blank(this.#overview);
-    const scale = width / this.total;
     const own = this.lanes.filter((lane) => lane.own);
     const row = (height - 6) / own.length;
-    pen.fillStyle = line;
-    pen.globalAlpha = 0.6;
-    pen.fillRect(0, 0, width, height);
-    own.forEach((lane, at) => drawSpans(pen, lane, 0, scale, width, 3 + at * row, row));
-    pen.globalAlpha = 1;
-    pen.strokeStyle = ink;
-    pen.strokeRect(this.start * scale + 0.5, 0.5, Math.max(this.length * scale - 1, 2), height - 1);
+    own.forEach((lane, at) => drawSpans(pen, lane, 0, width / this.total, width, 3 + at * row, row));
   }
 }
