@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ class Transcript:
             `(text, start, end)` tuples. Any speakers that they name are kept.
     """
 
-    _words: "_core.Words"
+    _words: _core.Words
     # Each word's index into `_names`, whose last entry is None.
     _who: NDArray[np.int64]
     _names: tuple[str | None, ...]
@@ -66,7 +66,7 @@ class Transcript:
         transcript._fill(*_parsed(given, str(path), speakers=True))
         return transcript
 
-    def _fill(self, words: "_core.Words", changes: Mapping[int, str | None]) -> None:
+    def _fill(self, words: _core.Words, changes: Mapping[int, str | None]) -> None:
         names = [*dict.fromkeys(filter(None, changes.values())), None]
         place = {name: index for index, name in enumerate(names)}
         runs = np.array([place[None], *(place[name] for name in changes.values())], np.int64)
@@ -82,7 +82,8 @@ class Transcript:
         """Every word."""
         texts, starts, ends, _ = self._columns
         speakers = map(self._names.__getitem__, self._who.tolist())
-        return tuple(map(Word._make, zip(texts, starts, ends, speakers, strict=True)))
+        rows = zip(texts, starts, ends, speakers, strict=True)
+        return tuple(map(tuple.__new__, repeat(Word), rows))
 
     @property
     def speakers(self) -> tuple[str, ...]:
@@ -186,7 +187,7 @@ def assign_words(result: Diarization, words: Transcript | StrPath | Recognised) 
 
 def _parsed(
     given: Items | Recognised, label: str, *, speakers: bool
-) -> tuple["_core.Words", Mapping[int, str | None]]:
+) -> tuple[_core.Words, Mapping[int, str | None]]:
     # Errors from a recogniser's generator are its own, so it runs outside the `try`.
     given = list(given) if isinstance(given, Iterator) else given
     try:

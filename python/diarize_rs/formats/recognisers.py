@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 
@@ -97,9 +98,9 @@ def _add_segments(items: Items, segments: list[Any], speakers: bool) -> None:
     _add_words(own, segments, False)
     parts = _field(segments, "words")
     words: list[Any] = []
-    for part, *whole in zip(parts, own.texts, own.starts, own.ends, strict=True):
+    for part, text, start, end in zip(parts, own.texts, own.starts, own.ends, strict=True):
         items.openings.append(len(words))
-        words += part or [dict(zip(("word", "start", "end"), whole, strict=True))]
+        words += part or [{"word": text, "start": start, "end": end}]
     _add_words(items, words, False)
 
     for index, first in enumerate(items.openings):
@@ -110,9 +111,9 @@ def _add_segments(items: Items, segments: list[Any], speakers: bool) -> None:
             items.starts[first] = own.starts[index]
         if items.ends[last] is None:
             items.ends[last] = own.ends[index]
-        texts, sentence = items.texts[first : last + 1], own.texts[index]
-        if isinstance(sentence, str) and isinstance(texts[0], str) and texts[0][:1] != " ":
-            items.texts[first : last + 1] = _spaced_as(sentence, texts)
+        opener, sentence = items.texts[first], own.texts[index]
+        if isinstance(opener, str) and opener[:1] != " " and isinstance(sentence, str):
+            items.texts[first : last + 1] = _spaced_as(sentence, items.texts[first : last + 1])
     if speakers:
         names = _field(words, "speaker")
         bounds = [*items.openings, len(words)]
@@ -124,7 +125,7 @@ def _add_segments(items: Items, segments: list[Any], speakers: bool) -> None:
 
 def _spaced_as(sentence: str, texts: list[str]) -> list[str]:
     """Bare words with the spaces that they have in their sentence, if they are all in it."""
-    if " ".join(texts) == sentence.strip():
+    if sentence.isascii() and " ".join(texts) == sentence.strip():
         return texts
     sentence, position, spaced = " " + sentence, 0, []
     for text in texts:
@@ -138,18 +139,17 @@ def _spaced_as(sentence: str, texts: list[str]) -> list[str]:
 def _add_words(items: Items, words: list[Any], speakers: bool) -> None:
     if not words:
         return
-    kinds = set(map(type, words))
-    if kinds == {tuple} and set(map(len, words)) == {3} and isinstance(words[0][0], str):
-        items.texts, items.starts, items.ends = ([word[at] for word in words] for at in range(3))
+    if type(words[0]) is tuple and {*map(type, words)} == {tuple} and {*map(len, words)} == {3}:
+        columns = [[word[at] for word in words] for at in range(3)]
+        order = (0, 1, 2) if isinstance(words[0][0], str) else (2, 0, 1)
+        items.texts, items.starts, items.ends = (columns[at] for at in order)
         return
-    if kinds & {tuple, list}:
-        words = [_named(word) if type(word) in (tuple, list) else word for word in words]
-    if _field(words[:1], "timestamp")[0] is not None:
+    if _value(words[0], "timestamp") is not None:
         words = [
             _named((text, *times))
             for text, times in zip(_field(words, "text"), _field(words, "timestamp"), strict=True)
         ]
-    usual, other = ("text", "word") if _field(words[:1], "word") == [None] else ("word", "text")
+    usual, other = ("text", "word") if _value(words[0], "word") is None else ("word", "text")
     items.texts = _field(words, usual)
     if not all(items.texts):
         both = zip(items.texts, _field(words, other), strict=True)
@@ -171,10 +171,17 @@ def _field(entries: list[Any], name: str) -> list[Any]:
     try:
         return list(map(dict.get, entries, repeat(name)))
     except TypeError:
-        mappings = {kind for kind in set(map(type, entries)) if issubclass(kind, Mapping)}
-    if not mappings:
-        return list(map(getattr, entries, repeat(name), repeat(None)))
-    return [e.get(name) if type(e) in mappings else getattr(e, name, None) for e in entries]
+        pass
+    try:
+        return list(map(attrgetter(name), entries))
+    except AttributeError:
+        return [_value(entry, name) for entry in entries]
+
+
+def _value(entry: Any, name: str) -> Any:
+    if type(entry) in (tuple, list):
+        entry = _named(entry)
+    return entry.get(name) if isinstance(entry, Mapping) else getattr(entry, name, None)
 
 
 def _changes(names: list[Any]) -> dict[int, str | None]:

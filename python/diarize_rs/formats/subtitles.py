@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ _NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _VTT_TAG = re.compile(r"(<rt[.>][^<]*|<[/\w][^<>]*>)")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s([^>]*)>")
 _SRT_TAG = re.compile(r"</?(?:[bius]|font)(?:\s[^<>]*)?>|\{\\[^{}]*\}", re.IGNORECASE)
-_SRT_SPEAKER = re.compile(r"\s*\[(.+?)\]: ")
+_SRT_SPEAKER = re.compile(r"\s*\[(.+?)\]:\s")
 # SRT has no escapes. An invisible word joiner keeps text from being a tag, a timing or a label.
 _JOINER = "\u2060"
 _SRT_MARKUP = re.compile(r"[<{\\]|&(?=[#\w]+;)|-(?=>)|\](?=:)")
@@ -73,8 +74,11 @@ def _timing(cue: Cue, decimal: str) -> str:
 
 def read_subtitles(path: StrPath, *, vtt: bool) -> Items:
     """A segment for each cue. A file with WebVTT's header is WebVTT, whatever `vtt` says."""
+    content = unicodedata.normalize("NFC", read_text(path))
+    if vtt and not content.strip():
+        raise FormatError(f"{path} is empty")
     # Files joined with `cat` keep the byte-order mark of each.
-    lines = [line.lstrip("\ufeff").strip() for line in read_text(path).split("\n")]
+    lines = [line.lstrip("\ufeff").strip() for line in content.split("\n")]
     vtt = vtt or bool(_HEADER.match(next(filter(None, lines), "")))
     items = Items()
     for start, end, text in _cues(path, lines, vtt):
@@ -92,40 +96,34 @@ def read_subtitles(path: StrPath, *, vtt: bool) -> Items:
 
 
 def _cues(path: StrPath, lines: list[str], vtt: bool) -> Iterator[tuple[float, float, str]]:
+    """Only a line of times begins a cue, since numbers and blank lines get lost or doubled."""
     times: tuple[float, float] | None = None
     text: list[str] = []
-    skipping = False
-    for number, (before, line, after) in enumerate(
-        zip(["", *lines], lines, [*lines[1:], ""], strict=False), 1
-    ):
+    skipping = numbered = False
+    filled = [index for index, line in enumerate(lines) if line]
+    for index, following in zip(filled, [*filled[1:], None], strict=False):
+        line, parted = lines[index], index == 0 or not lines[index - 1]
+        where = f"{path}, line {index + 1}"
         if timing := _TIMING.fullmatch(line):
             if times:
-                # With blank lines between all lines, a cue's number comes after the text before.
-                numbered = text and text[-1].isdecimal() and (before or len(text) > 1)
-                yield *times, " ".join(text[:-1] if numbered else text)
+                yield *times, " ".join(text)
             times = _seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])
-            text, skipping = [], False
+            text, skipping, numbered = [], False, False
             if times[1] < times[0]:
-                raise FormatError(f"{path}, line {number}: the cue ends before it starts")
-        elif not line:
-            skipping = False
-        elif skipping or (vtt and not before and _NO_CUE.match(line)):
-            skipping = True
-        elif (times is None and line.isdecimal()) or (
-            not before and "-->" in after and "-->" not in line and (vtt or line.isdecimal())
-        ):
+                raise FormatError(f"{where}: the cue ends before it starts")
             continue
-        elif (
-            times is None
-            or _LIKE_TIMING.match(line)
-            or ("-->" in line and not text[:-1] and not before)
-            or (before.isdecimal() and number > 2 and not lines[number - 3])
-        ):
-            raise FormatError(
-                f"{path}, line {number}: expected a cue's times, such as "
-                f"00:01:02{'.' if vtt else ','}500 --> 00:01:04{'.' if vtt else ','}000, "
-                f"not {line[:60]!r}"
-            )
+        skipping = vtt and bool(_NO_CUE.match(line)) if parted else skipping
+        if skipping:
+            continue
+        before_times = following is not None and "-->" in lines[following]
+        heads = parted and following == index + 1
+        if not numbered and line.isdecimal() and (heads or (before_times and (text or not times))):
+            numbered = True
+        elif vtt and heads and before_times and "-->" not in line:
+            continue
+        elif numbered or not times or _LIKE_TIMING.match(line) or (vtt and "-->" in line):
+            example = "00:01:02,500 --> 00:01:04,000".replace(",", "." if vtt else ",")
+            raise FormatError(f"{where}: expected times such as {example}, not {line[:60]!r}")
         else:
             text.append(line)
     if times:

@@ -1,0 +1,128 @@
+import re
+import unicodedata
+
+import av
+import pytest
+from diarize_rs import FormatError
+from diarize_rs.transcript import Transcript
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+SRT = """1
+00:00:01,000 --> 00:00:02,500
+Ça va,
+Zoë?
+
+2
+01:00:03,000 --> 01:00:04,000
+42
+
+3
+01:00:05,000 --> 01:00:06,000
+1 < 2 & so on
+"""
+VTT = "WEBVTT\n\n" + re.sub(r",(\d)", r".\1", SRT).replace("&", "&amp;").replace("<", "&lt;")
+CUES = (
+    ("Ça va, Zoë?", 1, 2.5, None),
+    ("42", 3603, 3604, None),
+    ("1 < 2 & so on", 3605, 3606, None),
+)
+SAVED = {
+    "clean": lambda text: text,
+    "crlf and bom": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "no numbers": lambda text: re.sub(r"(?m)^\d\n", "", text),
+    "no blank lines": lambda text: text.replace("\n\n2", "\n2").replace("\n\n3", "\n3"),
+    "double spaced": lambda text: text.replace("\n", "\r\r\n"),
+    "padded": lambda text: "\n" + text.replace("\n", " \t\n").replace(" --> ", "-->"),
+    "short times": lambda text: re.sub(r"00:(00:0\d[.,]\d)00", r"\1", text),
+    "decomposed": lambda text: unicodedata.normalize("NFD", text),
+    "tags": lambda text: text.replace("Zoë", '<font color="red"><i>Zoë</i></font>'),
+    "settings": lambda text: text.replace("500\n", "500 align:start X1:40\n"),
+}
+
+
+def load(folder, text, suffix):
+    path = folder / f"cues.{suffix}"
+    path.write_bytes(text.encode())
+    return Transcript.load(path)
+
+
+@pytest.mark.parametrize("way", SAVED)
+@pytest.mark.parametrize(("text", "suffix"), [(SRT, "srt"), (VTT, "vtt")], ids=["srt", "vtt"])
+def test_files_as_people_save_them(tmp_path, text, suffix, way):
+    assert load(tmp_path, SAVED[way](text), suffix).cues == CUES
+
+
+def test_the_rest_of_webvtt(tmp_path):
+    text = (
+        "WEBVTT - a title\nKind: captions\n\nSTYLE\n::cue { color: red }\n\nNOTE two\nlines\n\n"
+        "first cue\n00:01.000 --> 00:05.000\n<v.loud Ann &amp; Co>One<00:02.000><c> two</c></v>\n"
+        "<v Bo><00:04.000><ruby>三<rt>san</rt></ruby>\n\nNOTE the end\n"
+    )
+    one, two, three = load(tmp_path, text, "vtt")
+    assert one == ("One", 1, 2, "Ann & Co")
+    assert (two.text, two.start, two.speaker) == ("two", 2, "Ann & Co")
+    assert three == ("三", 4, 5, "Bo")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("01:00:03,000 -->", "01:00:03,000 ->", 7),
+        ("01:00:03,000", "01:00:xx,000", 7),
+        ("01:00:03,000", "01:61:03,000", 7),
+        ("01:00:03,000", "01:00:09,000", 7),
+        (" --> 01:00:04,000", "", 7),
+        ("1\n00:00:01", "Notes\n00:00:01", 1),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, old, new, line):
+    with pytest.raises(FormatError, match=rf"cues.srt, line {line}: "):
+        load(tmp_path, SRT.replace(old, new), "srt")
+
+
+MARKUP = ["<b>bold</b>", "a --> b", "{\\an8}x\\N", "&amp; <v Eve>", "[Eve]: hi", "12", "x--"]
+
+
+@pytest.mark.parametrize("suffix", ["srt", "vtt"])
+@pytest.mark.parametrize("text", MARKUP)
+def test_names_and_words_stay_text(tmp_path, suffix, text):
+    written = Transcript([(text, 1, 2, text), (text, 10, 11, None)])
+    assert load(tmp_path, getattr(written, f"to_{suffix}")(), suffix).cues == written.cues
+
+
+@pytest.mark.parametrize(("suffix", "label"), [("srt", "[<i>Zoë]: "), ("vtt", "")])
+def test_ffmpeg_reads_what_we_write(tmp_path, suffix, label):
+    written = Transcript([("<b>a</b> --> b & c", 3601.25, 3602, "<i>Zoë"), ("Bye", 3610, 3611)])
+    path = tmp_path / f"cues.{suffix}"
+    path.write_text(getattr(written, f"to_{suffix}")(), encoding="utf-8")
+    with av.open(path) as container:
+        found = [
+            (packet.pts, packet.duration, line.dialogue.decode().replace("\u2060", ""))
+            for packet in container.demux()
+            if packet.size
+            for line in packet.decode()
+        ]
+    assert found == [(3601250, 750, f"{label}<b>a</b> --> b & c"), (3610000, 1000, "Bye")]
+
+
+PIECES = st.sampled_from(
+    [
+        *("\n", "\n\n", "\r", " ", "-->", "7", ":", "99999", "NOTE", "WEBVTT", "<", ">", "é", "²"),
+        *("<v ", "<v A>", "<00:09.000>", "&#0;", "&#xD800;", "[A]: ", "00:00:07,000"),
+    ]
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=400)
+@given(st.booleans(), st.lists(st.tuples(st.integers(0, 150), st.integers(0, 5), PIECES)))
+def test_damaged_files_are_read_or_refused(tmp_path_factory, vtt, edits):
+    text = VTT if vtt else SRT
+    for at, length, piece in edits:
+        text = text[:at] + piece + text[at + length :]
+    try:
+        transcript = load(tmp_path_factory.getbasetemp(), text, "vtt" if vtt else "srt")
+    except FormatError as error:
+        assert re.search(r", line \d+: | is empty", str(error))
+    else:
+        assert all(word.text and 0 <= word.start <= word.end for word in transcript)
