@@ -12,6 +12,7 @@ import pytest
 from diarize_rs import (
     Audio,
     ClusterOptions,
+    ComputeUnits,
     DiarizeWarning,
     MatcherOptions,
     ModelError,
@@ -20,13 +21,11 @@ from diarize_rs import (
     TurnOptions,
     WindowOptions,
 )
-from diarize_rs.engines.end_to_end import EndToEnd, Tracker
-from diarize_rs.models.store import ModelStore
+from diarize_rs.engines.end_to_end import Tracker
 from diarize_rs.networks import sortformer
 from diarize_rs.networks.step import Answer, StepNetwork
 from diarize_rs.networks.step_loader import FAMILIES
 from diarize_rs.runtimes.onnx import OnnxModel
-from diarize_rs.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:all . of this engine's speaker slots")
 
@@ -130,6 +129,8 @@ def test_threads_share_one_network(load, speech, engine, monkeypatch):
         ("nemotron3", {"matcher_options": MatcherOptions()}, "matcher_options does not apply"),
         ("sortformer", {"preset": "offline"}, "one of default, balanced, streaming"),
         ("nemotron3", {"preset": ""}, "one of offline, low_latency"),
+        ("nemotron3", {"backend": "onnx", "compute_units": "gpu"}, "only to the coreml backend"),
+        ("nemotron3", {"backend": "coreml", "compute_units": ComputeUnits("gpu")}, "streaming"),
         ("sortformer", {"backend": "mlx"}, "no mlx backend"),
         ("sortformer", {"precision": "int8"}, "no int8 model"),
         ("sortformer", {"backend": "coreml", "precision": "float32"}, "no float32 model"),
@@ -137,14 +138,15 @@ def test_threads_share_one_network(load, speech, engine, monkeypatch):
         ("nemotron3", {"backend": "mlx", "precision": "float32"}, "no float32 model"),
     ],
 )
-def test_settings_that_cannot_be_honoured_are_refused(folder, engine, settings, message):
+def test_settings_that_cannot_be_honoured_are_refused(load, engine, settings, message):
     with pytest.raises(OptionError, match=message):
-        EndToEnd(engine, Settings(**settings), ModelStore(folder))
+        load(engine, **settings)
 
 
-def test_compute_units_are_refused_without_coreml(load):
-    with pytest.raises(OptionError, match="coreml backend"):
-        load("nemotron3", backend="onnx", compute_units="gpu")
+def test_a_missing_runtime_is_an_error_before_anything_loads(load, monkeypatch):
+    monkeypatch.setattr("diarize_rs.runtimes.coreml.is_apple_silicon", lambda: False)
+    with pytest.raises(ModelError, match="needs a Mac"):
+        load("nemotron3", backend="coreml")
 
 
 @pytest.mark.parametrize(

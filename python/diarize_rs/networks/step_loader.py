@@ -8,8 +8,10 @@ from ..errors import ModelError, OptionError
 from ..models import nvidia
 from ..models.catalogue import ModelFile
 from ..models.store import ModelStore
+from ..options import ComputeUnits
 from ..runtimes import coreml
-from ..runtimes.onnx import OnnxModel
+from ..runtimes.mlx import require_mlx
+from ..runtimes.onnx import OnnxModel, require_cuda
 from ..settings import Settings
 from . import nemotron3, nemotron3_mlx, nemotron3_onnx, sortformer, step_coreml
 from .step import Architecture, Preset, StepNetwork
@@ -51,6 +53,7 @@ FAMILIES = {
         {"onnx": ("float32", "int8"), "cuda": ("float32",), "coreml": ("int8",), "mlx": ("int8",)},
     ),
 }
+_REQUIREMENTS = {"cuda": require_cuda, "coreml": coreml.require_coreml, "mlx": require_mlx}
 
 
 class StepNetworks:
@@ -69,6 +72,13 @@ class StepNetworks:
             raise OptionError(
                 f"the {engine} engine has no {settings.precision} model for {self._runtime}"
             )
+        if settings.compute_units and self._runtime != "coreml":
+            raise OptionError("compute_units applies only to the coreml backend")
+        units = settings.compute_units
+        if isinstance(units, ComputeUnits) and units != ComputeUnits(streaming=units.streaming):
+            raise OptionError(f"only compute_units.streaming applies to the {engine} engine")
+        if require := _REQUIREMENTS.get(self._runtime):
+            require()
         self._tries_coreml = (
             may_choose
             and settings.precision in ("auto", *precisions["coreml"])
