@@ -17,6 +17,7 @@ from types import SimpleNamespace
 import numpy as np
 from diarize_rs import Audio, DiarizeWarning, TurnOptions
 from diarize_rs.engines.end_to_end import Tracker
+from diarize_rs.models import nvidia
 from diarize_rs.networks import nemotron3, nemotron3_onnx, sortformer
 from diarize_rs.networks.graphs import integer_products
 from diarize_rs.networks.step import WIDTH, Step
@@ -46,10 +47,11 @@ def side_by_side(samples, threads, repeats):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         nvidia_models.write_nemotron3(folder, weights)
+        int8 = [folder / file.name for file in nvidia.NEMOTRON3_INT8]
         graphs = {
             "float32": folder / "model.onnx",
-            "int8 as stored": folder / "model_quantized.onnx",
-            "integer products": integer_products.convert(folder / "model_quantized.onnx"),
+            "int8 as stored": int8[0],
+            "integer products": integer_products.convert(*int8),
         }
         networks = {name: nemotron3_onnx.load(graph, threads) for name, graph in graphs.items()}
     runs = {"transformers": partial(Oracle(weights, nvidia_models.FULL).probabilities, "offline")}
@@ -69,6 +71,11 @@ def side_by_side(samples, threads, repeats):
             f"{name:18}{len(samples) / RATE / wall:8.1f}x{their_wall / wall:9.2f}x"
             f"{their_cpu / cpu:12.2f}x{same:16.2%}{nemotron3_onnx.drift(found, expected):8.2%}"
         )
+
+    pair = (networks[name] for name in ("integer products", "int8 as stored"))
+    drift = nemotron3_onnx.drift(*map(nemotron3_onnx.on_reference, pair))
+    limit = nemotron3_onnx.MAX_DRIFT
+    print(f"Self-check of integer products: {drift:.2%}; the limit is {limit:.0%}")
 
     random = np.random.default_rng(0)
     step = Step(*(random.random(shape, np.float32) for shape in [(104, 128), (528, WIDTH)]), 264)
@@ -118,7 +125,7 @@ def host_share(samples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--threads", type=int, default=default_threads())
-    parser.add_argument("--seconds", type=int, default=108)
+    parser.add_argument("--seconds", type=int, default=81)
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     warnings.simplefilter("ignore", DiarizeWarning)

@@ -28,9 +28,9 @@ def load_fastest(graph: Path, weights: Path, threads: int) -> StepNetwork:
     def convert() -> Tensors:
         from .graphs import integer_products
 
-        expected = _on_reference(load(graph, threads))
-        converted = integer_products.convert(graph)
-        if converted and drift(_on_reference(load(converted, threads)), expected) <= MAX_DRIFT:
+        expected = on_reference(load(graph, threads))
+        converted = integer_products.convert(graph, weights)
+        if converted and drift(on_reference(load(converted, threads)), expected) <= MAX_DRIFT:
             return {"graph": np.frombuffer(converted, np.uint8)}
         return {}
 
@@ -44,6 +44,7 @@ def drift(found: Floats, expected: Floats) -> float:
     return float(np.abs(found - expected).sum() / max(expected.sum(), 1))
 
 
-def _on_reference(network: StepNetwork) -> Floats:
+def on_reference(network: StepNetwork) -> Floats:
+    """The probabilities for the speech that ships with the package."""
     preset = PRESETS["offline"]
     return np.concatenate([network.probabilities(preset, clip) for clip in reference_windows()])

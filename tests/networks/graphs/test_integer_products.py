@@ -33,12 +33,17 @@ def write_products(path, levels, optional=(), copies=2):
         [numpy_helper.from_array(arrays[name], name) for name in arrays if name in inputs],
     )
     opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
-    onnx.save(helper.make_model(graph, ir_version=10, opset_imports=opsets), path)
+    model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
+    onnx.save(model, path, save_as_external_data=True, location=f"{path.name}_data")
     return path
 
 
+def convert(path):
+    return integer_products.convert(path, path.with_suffix(".onnx_data"))
+
+
 def error(path, rows):
-    graphs = path, integer_products.convert(path)
+    graphs = path, convert(path)
     expected, found = (OnnxModel(graph, "products")({"x": rows})["y1"] for graph in graphs)
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
@@ -58,6 +63,13 @@ def test_the_largest_weights_and_inputs_do_not_saturate(tmp_path, level):
 
 def test_the_old_weights_are_dropped_and_a_lone_product_is_left(tmp_path):
     levels = np.full(OUTPUTS * INPUTS, 128)
-    converted = integer_products.convert(write_products(tmp_path / "a.onnx", levels))
+    converted = convert(write_products(tmp_path / "a.onnx", levels))
     assert "levels" not in {one.name for one in onnx.load_from_string(converted).graph.initializer}
-    assert integer_products.convert(write_products(tmp_path / "b.onnx", levels, copies=1)) is None
+    assert convert(write_products(tmp_path / "b.onnx", levels, copies=1)) is None
+
+
+def test_the_weights_may_be_a_link(tmp_path):
+    path = write_products(tmp_path / "a.onnx", np.arange(OUTPUTS * INPUTS))
+    expected = convert(path)
+    (tmp_path / "second_name").hardlink_to(tmp_path / "a.onnx_data")
+    assert convert(path) == expected

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import external_data_helper, helper, numpy_helper
 
 from ...arrays import Floats
 
@@ -19,12 +19,12 @@ _LARGEST = 127
 _DEFAULT_ZERO = 128
 
 
-def convert(path: Path) -> bytes | None:
+def convert(path: Path, weights: Path) -> bytes | None:
     """The graph with its repeated layers converted, or `None` if it has none of that kind.
 
     A product whose shape occurs once belongs to the front or the head, and stays as it is.
     """
-    model = onnx.load(path)
+    model = _read(path, weights)
     graph = model.graph
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     products = [node for node in graph.node if _is_convertible(node, tensors)]
@@ -46,6 +46,19 @@ def convert(path: Path) -> bytes | None:
         if graph.initializer[index].name in replaced:
             del graph.initializer[index]
     return model.SerializeToString() if repeated else None
+
+
+def _read(path: Path, weights: Path) -> onnx.ModelProto:
+    """`onnx.load` refuses weights that are a link, as they are in the hub client's own cache."""
+    model = onnx.load(path, load_external_data=False)
+    with weights.open("rb") as file:
+        for tensor in filter(external_data_helper.uses_external_data, model.graph.initializer):
+            place = external_data_helper.ExternalDataInfo(tensor)
+            file.seek(place.offset or 0)
+            tensor.raw_data = file.read(place.length)
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+    return model
 
 
 def _inputs(node: onnx.NodeProto) -> list[str]:
