@@ -45,17 +45,19 @@ def write_sortformer(folder, weights):
     onnx.save(sortformer_graph(weights), folder / nvidia.SORTFORMER.name)
 
 
-def write_mlx(folder, weights, int8):
+def write_mlx(folder, weights, int8, floats="float32"):
     """Returns the weights as the file has rounded them."""
     import mlx.core as mx
 
-    stored, rounded = {key: mx.array(values) for key, values in weights.items()}, dict(weights)
+    stored = {key: mx.array(values).astype(getattr(mx, floats)) for key, values in weights.items()}
+    rounded = {key: np.array(values.astype(mx.float32)) for key, values in stored.items()}
     for key, values in weights.items():
         if int8 and values.ndim == 2:
             parts = mx.quantize(stored[key], group_size=64, bits=8)
             keys = (key.replace("weight", part) for part in ("weight", "scales", "biases"))
             stored.update(zip(keys, parts, strict=True))
-            rounded[key] = np.array(mx.dequantize(*parts, group_size=64, bits=8))
+            exact = (part.astype(mx.float32) for part in parts[1:])
+            rounded[key] = np.array(mx.dequantize(parts[0], *exact, group_size=64, bits=8))
     mx.save_safetensors(str(folder / nvidia.NEMOTRON3_MLX.name), stored)
     return rounded
 

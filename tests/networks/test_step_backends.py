@@ -108,10 +108,12 @@ def test_a_cut_silence_file_is_refused(bundles):
         run("nemotron3", folder, backend="coreml")
 
 
-@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize(
+    ("int8", "floats"), [(False, "float32"), (True, "float16"), (True, "bfloat16")]
+)
 @pytest.mark.parametrize(("preset", "seconds"), [("offline", 31), ("low_latency", 3)])
-def test_mlx_gives_what_onnx_does(mlx, tmp_path, int8, preset, seconds):
-    rounded = nvidia_models.write_mlx(tmp_path, nvidia_models.nemotron3_weights(), int8)
+def test_mlx_gives_what_onnx_does(mlx, tmp_path, int8, floats, preset, seconds):
+    rounded = nvidia_models.write_mlx(tmp_path, nvidia_models.nemotron3_weights(), int8, floats)
     nvidia_models.write_nemotron3(tmp_path, rounded)
     found = run("nemotron3", tmp_path, preset, seconds, backend="mlx")
     expected = run("nemotron3", tmp_path, preset, seconds, precision="float32")
