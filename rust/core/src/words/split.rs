@@ -92,7 +92,8 @@ fn has_own_spaces(segment: &[Item]) -> bool {
 }
 
 fn require_times(item: &Item) -> Result<(), SplitError> {
-    match [item.start, item.end].into_iter().find(|&time| time < 0.0 || time > LATEST) {
+    let mut known = [item.start, item.end].into_iter().filter(|time| !time.is_nan());
+    match known.find(|time| !(0.0..=LATEST).contains(time)) {
         Some(time) => Err(SplitError::Time { text: item.text.chars().take(40).collect(), time }),
         None => Ok(()),
     }
