@@ -66,11 +66,12 @@ def place(tab, lane, time):
     )
 
 
-def colour(tab, lane, time):
+def colour(tab, lane, time, down=0):
+    point = place(tab, lane, time)
     pixel = tab.evaluate(
         """({x, y}) => (
             timeline.draw(), [...byId("lanes").getContext("2d").getImageData(x, y, 1, 1).data])""",
-        place(tab, lane, time),
+        point | {"y": point["y"] + down},
     )
     return f"#{bytes(pixel[:3]).hex()}" if pixel[3] else None
 
@@ -89,7 +90,8 @@ def test_turns_figures_and_errors(visit):
     # Of 14.6 s of speech, 2 s are missed and 0.6 s confused.
     assert [row[1] for row in table(tab, "errors")[:4]] == ["17.8%", "13.7%", "0.0%", "4.1%"]
     assert [colour(tab, 0, time) for time in (3.1, 9.1)] == ["#2563eb", None]
-    assert [colour(tab, 4, time) for time in (3.1, 13.1, 20.3)] == [None, "#f59e0b", "#dc2626"]
+    errors = [[colour(tab, 4, time, down) for down in (-8, 0, 8)] for time in (3.1, 13.1, 20.3)]
+    assert errors == [[None, None, None], ["#f59e0b", None, None], [None, None, "#dc2626"]]
     assert tab.locator(".passage b").all_inner_texts() == ["Ann", "Bo", "Ann"]
     assert tab.is_hidden("#play")
 

@@ -17,7 +17,7 @@ function makeLanes() {
     ...expected.filter(({ match }) => match === name).map(referenceLane),
   ]);
   lanes.push(...expected.filter(({ match }) => match === null).map(referenceLane));
-  if (comparison) lanes.push({ name: "Errors", spans: comparison.faults, height: 28 });
+  if (comparison) lanes.push({ name: "Errors", spans: comparison.faults, height: 32 });
   let top = AXIS_HEIGHT;
   for (const lane of lanes) {
     Object.assign(lane, { top, layers: layersOf(lane) });
@@ -63,7 +63,7 @@ function drawSpans(pen, { spans, colour, faint }, start, scale, width, top, heig
   pen.globalAlpha = 1;
 }
 
-// The lane of errors as a layer for each kind, so that confusion is drawn on top.
+// The lane of errors has a row for each kind, since colours that share a pixel turn to mud.
 function layersOf(lane) {
   if (lane.colour) return [lane];
   return Object.entries(FAULT_COLOURS).map(([kind, colour]) => (
@@ -195,7 +195,7 @@ class Timeline {
     const scale = width / this.length;
     const step = TICK_STEPS.find((seconds) => seconds * scale >= 75) ?? this.length / 4;
     pen.font = "11px system-ui, sans-serif";
-    for (let tick = Math.ceil(this.start / step); tick * step < this.start + this.length; tick++) {
+    for (let tick = Math.ceil(this.start / step - 1e-9); tick * step < this.start + this.length; tick++) {
       const x = Math.round((tick * step - this.start) * scale);
       pen.fillStyle = line;
       pen.fillRect(x, 4, 1, height);
@@ -203,7 +203,8 @@ class Timeline {
       if (x < width - 44) pen.fillText(clock(tick * step, step < 1 ? 1 : 0), x + 4, 14);
     }
     for (const { layers, top, height } of this.lanes) {
-      for (const layer of layers) drawSpans(pen, layer, this.start, scale, width, top + 4, height - 8);
+      const row = (height - 8) / layers.length;
+      layers.forEach((layer, at) => drawSpans(pen, layer, this.start, scale, width, top + 4 + at * row, row));
     }
     byId("view").style.left = `${(100 * this.start) / this.total}%`;
     byId("view").style.width = `${(100 * this.length) / this.total}%`;
