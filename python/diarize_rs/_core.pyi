@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Doubles, Floats, SlotSets
+from .networks.step import Answer, Architecture, Preset
 from .options import ClusterOptions, MatcherOptions, TurnOptions
 from .turn import NumberedTurn
 
@@ -18,6 +19,7 @@ WINDOW_SAMPLES: int
 WINDOW_FRAMES: int
 TRUNK_STEP_SAMPLES: int
 FRAME_GRID: _Grid
+ROW_FRAMES: int
 
 # Features and networks
 
@@ -179,3 +181,13 @@ class Words:
     def sources(self) -> NDArray[np.uintp]: ...
     def assign(self, given: _Turns) -> NDArray[np.int64]: ...
     def cue_starts(self, speakers: NDArray[np.int64]) -> list[int]: ...
+
+# Sortformer and Nemotron 3
+
+@final
+class ChunkLoop:
+    def __new__(cls, architecture: Architecture, preset: Preset, width: int) -> Self: ...
+    def push(self, samples: Floats) -> None: ...
+    def finish(self) -> None: ...
+    def step(self) -> tuple[Floats, Floats, int] | None: ...
+    def answer(self, answer: Answer) -> Floats: ...

@@ -118,10 +118,6 @@ class TurnOptions:
         require_number("min_silence", self.min_silence)
 
 
-# The light engine's defaults: its probabilities dip within speech more than NVIDIA's do.
-LIGHT_TURNS = TurnOptions(offset=0.3)
-
-
 @dataclass(frozen=True)
 class ComputeUnits:
     """Where CoreML may run each model. Segmentation is float32, which the Neural Engine is not."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..errors import DiarizeError, DiarizeWarning, one_line, warn
+from ..errors import DiarizeError, DiarizeWarning, OptionError, one_line, warn
 from ..options import EngineName
 from ..pipeline import Pipeline
 from ..settings import Settings
@@ -23,6 +23,8 @@ def run_on_ray(
     address: str, pipeline: Pipeline, job: Job, paths: Sequence[Path]
 ) -> Iterator[tuple[Path, Done | str]]:
     """Each recording's outcome, once, as it comes. Work on a worker that dies is done again."""
+    if address == "local":
+        raise OptionError("give the address of a running Ray cluster; a local batch needs none")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         import ray

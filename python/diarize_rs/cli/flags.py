@@ -1,6 +1,6 @@
 """The groups of flags that several commands share, and the objects that they stand for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -8,7 +8,6 @@ from typer import Option
 
 from ..errors import OptionError
 from ..options import (
-    LIGHT_TURNS,
     Backend,
     Clustering,
     ClusterOptions,
@@ -81,9 +80,8 @@ class Engine:
 
         names = ("onset", "offset", "min_speech", "min_silence")
         changed = {name: value for name in names if (value := getattr(self, name)) is not None}
-        turns = LIGHT_TURNS if self.engine == "pyannote" else TurnOptions()
         if self.onset is not None:
-            changed.setdefault("offset", min(turns.offset, self.onset))
+            changed.setdefault("offset", self.onset)
         return Pipeline.from_pretrained(
             self.engine,
             exact=self.exact,
@@ -93,7 +91,7 @@ class Engine:
             cluster_options=None
             if self.cluster_threshold is None
             else ClusterOptions(self.cluster_threshold),
-            turn_options=replace(turns, **changed) if changed else None,
+            turn_options=TurnOptions(**changed) if changed else None,
             **runtime.settings(),
         )
 

@@ -11,7 +11,7 @@ from ..diarization import Diarization, from_core
 from ..errors import OptionError
 from ..extraction import warn_if_too_few
 from ..networks.loader import Networks
-from ..options import LIGHT_TURNS, Clustering, ClusterOptions, SpeakerBounds
+from ..options import Clustering, ClusterOptions, SpeakerBounds, TurnOptions
 from ..settings import Settings
 from .base import Recording
 from .extractor import Extractor
@@ -57,7 +57,7 @@ class Pyannote:
             np.stack(probabilities),
             (bounds.least, bounds.most),
             settings.cluster_options or ClusterOptions(),
-            settings.turn_options or LIGHT_TURNS,
+            settings.turn_options or TurnOptions(),
             settings.workers,
         )
         result = from_core(

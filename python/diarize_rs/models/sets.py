@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ..errors import ModelError, one_line
 from ..options import require_choice
-from . import apple, catalogue
+from . import apple, catalogue, nvidia
 from .catalogue import ModelFile
 from .store import download
 
-SETS = catalogue.SETS | apple.SETS
+SETS = catalogue.SETS | apple.SETS | nvidia.SETS
 
 
 def files_of(names: Iterable[str]) -> list[ModelFile]:

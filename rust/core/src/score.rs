@@ -75,7 +75,11 @@ fn sweep(
                 }
             }
         }
-        if time < next && talking.iter().any(|side| !side.is_empty()) && open_regions > 0 && open_collars == 0 {
+        if time < next
+            && talking.iter().any(|side| !side.is_empty())
+            && open_regions > 0
+            && open_collars == 0
+        {
             visit(time, next, &talking);
         }
     }

@@ -17,6 +17,9 @@ const MIN_CORRELATION: f32 = 0.5;
 const MIN_VARIANCE: f32 = 0.01;
 /// Tracks that agree in time but less than this in voice straddle a change that the segmenter missed.
 const MIN_COSINE: f32 = 0.6;
+/// A chain counts as this much of a track's own speech, two seconds. It settles brief tracks, and
+/// cannot drag a long one to the wrong speaker.
+const CHAIN_FRAMES: f32 = 120.0;
 
 /// Diarizes from `[windows, frames, 3]` probabilities that go with the extraction's windows.
 pub fn chained(
@@ -28,7 +31,7 @@ pub fn chained(
 ) -> Diarized {
     let tracks = Tracks::new(extraction)
         .with_directions(|tracks, own| chain_directions(extraction, tracks, own, probabilities));
-    let centroids = tracks.refined_centroids(bounds, options);
+    let centroids = super::refined(extraction, bounds, options).embeddings;
     let turns = binarize(
         extraction,
         probabilities,
@@ -49,7 +52,7 @@ fn pearson(a: ArrayView1<f32>, b: ArrayView1<f32>) -> Option<f32> {
     is_real.then(|| a.dot(&b) / (a_spread * b_spread).sqrt())
 }
 
-/// For each track, the direction of its whole chain.
+/// For each track, its own direction drawn toward that of its whole chain.
 fn chain_directions(
     extraction: &Extraction,
     tracks: &[Track],
@@ -59,9 +62,10 @@ fn chain_directions(
     let (activity, geometry) = (extraction.activity(), extraction.geometry());
     let first_frame = |track: &Track| geometry.first_frame(activity.window_index[track.window()]);
     let mut chain: Vec<usize> = (0..tracks.len()).collect();
-    let mut sums = own
+    let evidence = own
         * &Array1::from_iter(tracks.iter().map(|track| 1.0 + track.clean_frames as f32))
             .insert_axis(ndarray::Axis(1));
+    let mut sums = evidence.clone();
     let positions: Vec<usize> = (0..tracks.len()).collect();
     let windows: Vec<&[usize]> =
         positions.chunk_by(|&a, &b| tracks[a].window() == tracks[b].window()).collect();
@@ -94,7 +98,8 @@ fn chain_directions(
             }
         }
     }
-    unit_rows(sums.select(ndarray::Axis(0), &chain).view())
+    let chains = unit_rows(sums.select(ndarray::Axis(0), &chain).view());
+    unit_rows((chains * CHAIN_FRAMES + evidence).view())
 }
 
 /// Blends each speaker's probabilities over the windows, trusting each most at its middle.

@@ -35,7 +35,7 @@ pub fn step_at(sample: i64) -> i64 {
 /// What the trunk's frames are wanted for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
-    /// All the speech of each track, and probes.
+    /// All the speech of each track.
     Thorough,
     /// Two seconds of each speaker in the middle of each window, for windows at 50% overlap.
     Sampled,
@@ -105,7 +105,7 @@ pub struct SharedTrunk {
 impl SharedTrunk {
     /// An empty pool.
     pub fn new(head: Arc<EmbeddingHead>, purpose: Purpose) -> Self {
-        let probes = (purpose == Purpose::Thorough).then(Probes::default);
+        let probes = (purpose != Purpose::Live).then(Probes::default);
         Self {
             head,
             purpose,
@@ -245,8 +245,9 @@ impl SharedTrunk {
             self.next_cell..((step - PROBE_REACH).min(last_frame + 1) / 2).max(self.next_cell);
         self.next_cell = cells.end;
         let first = 2 * cells.start - PROBE_REACH;
-        let solo: Vec<bool> =
-            (first..2 * cells.end + PROBE_REACH).map(|step| self.is_solo(step)).collect();
+        let solo: Vec<bool> = (first..2 * cells.end + PROBE_REACH)
+            .map(|step| self.frames.contains_key(&step) && self.is_solo(step))
+            .collect();
         let is_solo = |step: &i64| solo[(step - first) as usize];
 
         let mut pools = Vec::new();

@@ -1,0 +1,30 @@
+"""The light engine."""
+
+import pytest
+
+import diarize_rs
+from diarize_rs import Audio, Pipeline, TurnOptions
+
+
+@pytest.fixture(scope="module")
+def light(models):
+    return Pipeline.from_pretrained("pyannote", models=models)
+
+
+def test_linking_finds_more_than_three_speakers(light, data):
+    path = data / "simulated/broadcast03.opus"
+    result = light(path)
+    assert len(result.speakers) == 4 and result.embeddings.shape == (4, 256)
+    assert diarize_rs.score(path.with_suffix(".rttm"), result).der < 0.12
+
+
+def test_counts_and_turn_options_are_honoured(light, models, sample):
+    assert len(light(sample, num_speakers=1).speakers) == 1
+    assert len(light(sample, num_speakers=3).speakers) == 3
+    coarse = Pipeline.from_pretrained(
+        "pyannote", models=models, turn_options=TurnOptions(min_speech=2)
+    )
+    shortest = [
+        min(turn.duration for turn in each(Audio(sample, end=22))) for each in (light, coarse)
+    ]
+    assert shortest[0] < 2 <= shortest[1]

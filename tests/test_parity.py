@@ -1,0 +1,88 @@
+"""Each host stage against captures of pyannote.audio 4 with the real community-1 weights."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import diarize_rs
+from diarize_rs import stages
+
+RECORDINGS = [
+    "dialogue",
+    "long",
+    "pyannote_sample",
+    "seven_speakers",
+    "short_a",
+    "short_b",
+    "short_c",
+]
+
+
+@pytest.fixture(scope="module")
+def plda(models):
+    return diarize_rs.Plda.load(models)
+
+
+@pytest.fixture(scope="module", params=RECORDINGS)
+def capture(request, data, plda):
+    folder = data / "parity" / request.param
+    arrays = {name: array for path in folder.glob("*.npz") for name, array in np.load(path).items()}
+    found = SimpleNamespace(**arrays, labels=np.load(folder / "ahc_init_labels.npy"))
+    found.output = diarize_rs.Diarization.load(folder / "pyannote.rttm")
+    found.train = found.embeddings[found.train_chunk_idx, found.train_speaker_idx]
+    found.extraction = diarize_rs.Extraction.from_parts(
+        found.segmentations, found.embeddings, plda=plda
+    )
+    return found
+
+
+def test_count(capture):
+    assert np.array_equal(stages.count(capture.segmentations), capture.count[:, 0])
+    assert np.array_equal(capture.extraction.count, capture.count[:, 0])
+
+
+def test_plda_up_to_sign(capture, plda):
+    ours = stages.project(capture.train, plda)
+    signs = np.sign((ours * capture.post_plda).sum(axis=0))
+    np.testing.assert_allclose(ours * signs, capture.post_plda, atol=1e-8)
+
+
+def test_ahc(capture):
+    directions = capture.train / np.linalg.norm(capture.train, axis=1, keepdims=True)
+    assert np.array_equal(stages.ahc(directions), capture.labels)
+
+
+def test_vbx(capture, plda):
+    mixture = stages.vbx(capture.post_plda, capture.labels, plda)
+    np.testing.assert_allclose(mixture.priors, capture.sp_final, atol=1e-7)
+    np.testing.assert_allclose(
+        mixture.responsibilities, capture.q_final[:, capture.sp_final > 1e-7], atol=1e-6
+    )
+    np.testing.assert_allclose(mixture.elbo, capture.elbo_trajectory.ravel(), rtol=1e-8)
+
+
+def test_centroids_assignment_and_reconstruction(capture):
+    result = capture.extraction.diarize(clustering="community1")
+    assert diarize_rs.score(capture.output, result).der < 0.001
+    for centroid in result.embeddings[result.embeddings.any(axis=1)]:
+        assert np.abs(capture.centroids - centroid).max(axis=1).min() < 1e-4
+    assert not result.exclusive().has_overlap
+    assert diarize_rs.score(result, result.exclusive()).confusion == 0
+
+
+def test_the_refined_first_pass_keeps_the_speakers_of_real_recordings(capture):
+    assert len(capture.extraction.diarize(clustering="refined").speakers) == len(
+        capture.output.speakers
+    )
+
+
+@pytest.mark.parametrize("clustering", ["community1", "refined"])
+def test_asking_for_the_clusters_found_changes_nothing(capture, clustering):
+    free = capture.extraction.diarize(clustering=clustering)
+    clusters = int(free.embeddings.any(axis=1).sum())
+    if clusters == len(free.speakers):
+        assert capture.extraction.diarize(clustering=clustering, num_speakers=clusters) == free
+    for wanted in (max(clusters - 1, 1), clusters + 1):
+        result = capture.extraction.diarize(clustering=clustering, num_speakers=wanted)
+        assert len(result.speakers) == wanted
