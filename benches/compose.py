@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from common import DATA
 from scipy import signal
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
 RATE = 16_000
 ROOMS = ("studio", "hall", "phone")
 # (speakers, seconds) of each conversation in a set.

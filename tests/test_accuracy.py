@@ -54,10 +54,8 @@ def test_simulated_conversations(pipeline, data):
 @pytest.mark.heavy
 def test_exact_mode_on_real_recordings(models, data):
     exact = Pipeline.from_pretrained(models=models, exact=True)
-    scores = [
-        diarize_rs.score(data / "real.community1.rttm", exact(path))
-        for path in (data / "real").glob("*.flac")
-    ]
+    results = map(exact, (data / "real").glob("*.flac"))
+    scores = [diarize_rs.score(data / "real.community1.rttm", result, uem=[(0, result.duration)]) for result in results]
     assert Score.pooled(scores).der < 0.005
 
 

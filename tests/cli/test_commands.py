@@ -33,9 +33,10 @@ def test_score_pools_many_recordings(data, tmp_path):
     (tmp_path / "all.rttm").write_text(
         "".join(path.read_text() for path in (data / "real").glob("*.rttm"))
     )
-    report = json.loads(
-        cli("score", tmp_path / "all.rttm", data / "real.community1.rttm", "--json").stdout
-    )
+    # community-1's own turns run past the end of the audio, where nothing is to be scored.
+    (tmp_path / "all.uem").write_text("".join(f"{path.stem} 1 0 {soundfile.info(path).duration}\n" for path in (data / "real").glob("*.flac")))
+    done = cli("score", "all.rttm", data / "real.community1.rttm", "--json", "--uem", "all.uem", cwd=tmp_path)
+    report = json.loads(done.stdout)
     assert round(100 * report["der"], 2) == 23.76 and len(report["recordings"]) == 15
 
 

@@ -16,8 +16,9 @@ from ..audio import SampleBuffer
 from ..networks.segmenter import Segmenter, Windows
 from .tasks import TaskQueue
 
-# A recording up to this long gets every window: it has little evidence, and costs little.
+# A recording up to this long gets closer windows: it has little evidence, and costs little.
 _SHORT_SAMPLES = 45 * SAMPLE_RATE
+_SHORT_STRIDE = 2
 # Neighbours that contradict each other for longer than this get a window between them.
 _DISAGREEMENT_SECONDS = 0.25
 
@@ -84,7 +85,7 @@ class WindowRunner:
     def _next_places(self, final: bool) -> list[int]:
         plan, samples = self._plan, self._buffer.end
         is_short = plan.stride > 1 and samples <= _SHORT_SAMPLES
-        stride = 1 if is_short else plan.stride
+        stride = min(plan.stride, _SHORT_STRIDE) if is_short else plan.stride
         first = 0 if self._last_place is None else self._last_place + stride
         places = [first + stride * count for count in range(plan.batch)]
         if not final:

@@ -137,13 +137,15 @@ impl Trunk {
         let idle = || self.idle.lock().expect("no holder of the lock can panic");
         let mut workspace = idle().pop().unwrap_or_default();
         let Workspace { images: [current, inner, spare], scratch } = &mut workspace;
+        // Only two images ever hold the first, largest layers.
+        let (mut current, mut spare) = (current, spare);
         inner.load(features);
         self.stem.run(inner, current, Finish::Relu, scratch);
         for block in &self.blocks {
             block.first.run(current, inner, Finish::Relu, scratch);
             if let Some(shortcut) = &block.shortcut {
                 shortcut.run(current, spare, Finish::Linear, scratch);
-                std::mem::swap(current, spare);
+                std::mem::swap(&mut current, &mut spare);
             }
             block.second.run(inner, current, Finish::AddThenRelu, scratch);
         }

@@ -7,9 +7,9 @@ use super::evidence::{Evidence, Piece};
 use crate::vector::{add_scaled, argmax};
 
 /// What a unanimous vote of the tracks is worth, in cosine.
-const VOTE_WEIGHT: f32 = 0.17;
+const VOTE_WEIGHT: f32 = 0.2;
 /// The price of a change within speech, in cosine times seconds.
-const CHANGE_COST: f32 = 0.1;
+const CHANGE_COST: f32 = 0.05;
 /// The price of a change across a pause or an overlap, where turns usually end.
 const BREAK_COST: f32 = 0.01;
 /// The lead in score at which a label is right about three times in four.
