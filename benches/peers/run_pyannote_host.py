@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,9 @@ frames = SlidingWindow(start=0, duration=0.0619375, step=0.016875)
 clustering = VBxClustering(PLDA(models / "xvec_transform.npz", models / "plda.npz"))
 clustering.instantiate({"threshold": 0.6, "Fa": 0.07, "Fb": 0.8})
 host = SpeakerDiarization.__new__(SpeakerDiarization)
+
+# NumPy breaks ties differently on each CPU; pyannote's published outputs favour the lower index.
+np.argsort = partial(np.argsort, kind="stable")
 
 began = time.perf_counter()
 count = host.speaker_count(activity, frames, warm_up=(0, 0))

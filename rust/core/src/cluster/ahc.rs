@@ -10,7 +10,10 @@ use crate::vector::vectorised;
 
 /// Rows computed by one matrix product.
 const BATCH: usize = 96;
+const MIN_BATCH: usize = 8;
 const MAX_CACHED_ROWS: usize = 4 * BATCH;
+/// The weight of a cluster's own distance, beside that of the pair that it points at.
+const OWN_URGENCY: f32 = 0.1;
 const COLUMNS_PER_TASK: usize = 1024;
 
 /// Labels each row as SciPy's `fcluster(linkage(points, "centroid"), threshold, "distance") - 1`.
@@ -53,12 +56,16 @@ pub fn ahc(points: ArrayView2<f32>, threshold: f64) -> Vec<usize> {
 /// All distances are squared. An absorbed cluster has size 0 and is infinitely far from the rest.
 struct Clusters {
     centroids: Array2<f32>,
+    squares: Vec<f32>,
     sizes: Vec<f32>,
     /// Each cluster's number in the dendrogram: points first, then merges in order.
     node: Vec<usize>,
     /// The distance to `nearest`, or a lower bound on the nearest's distance if that is unknown.
     bound: Vec<f32>,
     nearest: Vec<u32>,
+    /// A lower bound on the distance to all the others. It spares a search when `nearest` merges,
+    /// which thousands of points would need each time a large cluster grows.
+    runner_up: Vec<f32>,
     cache: Vec<(usize, Vec<f32>)>,
     alive: usize,
 }
@@ -70,17 +77,18 @@ impl Clusters {
         let count = points.nrows();
         let mut clusters = Self {
             centroids: points.as_standard_layout().into_owned(),
+            squares: points.rows().into_iter().map(|row| row.dot(&row)).collect(),
             sizes: vec![1.0; count],
             node: (0..count).collect(),
             bound: vec![f32::INFINITY; count],
             nearest: vec![UNKNOWN; count],
+            runner_up: vec![f32::INFINITY; count],
             cache: Vec::new(),
             alive: count,
         };
-        let squares = clusters.squared_lengths();
         for first in (0..count).step_by(2 * BATCH) {
             let batch: Vec<usize> = (first..count.min(first + 2 * BATCH)).collect();
-            let rows = clusters.distances(&batch, first, &squares);
+            let rows = clusters.distances(&batch, first);
             for (&cluster, row) in batch.iter().zip(rows.rows()) {
                 let row = row.to_slice().expect("rows are contiguous");
                 clusters.offer(cluster, first, row);
@@ -89,23 +97,18 @@ impl Clusters {
         clusters
     }
 
-    fn squared_lengths(&self) -> Vec<f32> {
-        let rows = self.centroids.rows().into_iter().zip(&self.sizes);
-        rows.map(|(row, &size)| if size > 0.0 { row.dot(&row) } else { f32::INFINITY }).collect()
-    }
-
     /// Distances from each of `batch` to the clusters from `first` on.
-    fn distances(&self, batch: &[usize], first: usize, squares: &[f32]) -> Array2<f32> {
+    fn distances(&self, batch: &[usize], first: usize) -> Array2<f32> {
         let chosen = self.centroids.select(Axis(0), batch);
         let others = self.centroids.slice(s![first.., ..]);
         let mut rows = Array2::zeros((batch.len(), others.nrows()));
         rows.axis_chunks_iter_mut(Axis(1), COLUMNS_PER_TASK)
             .into_par_iter()
             .zip(others.axis_chunks_iter(Axis(0), COLUMNS_PER_TASK))
-            .zip(squares[first..].par_chunks(COLUMNS_PER_TASK))
+            .zip(self.squares[first..].par_chunks(COLUMNS_PER_TASK))
             .for_each(|((mut block, others), other_squares)| {
                 for (mut row, &cluster) in block.rows_mut().into_iter().zip(batch) {
-                    let own = squares[cluster];
+                    let own = self.squares[cluster];
                     row.zip_mut_with(&ndarray::aview1(other_squares), |out, other| {
                         *out = own + other
                     });
@@ -121,14 +124,20 @@ impl Clusters {
     /// Lets `cluster` and those from `first` on adopt each other where they are the nearest yet.
     fn offer(&mut self, cluster: usize, first: usize, row: &[f32]) {
         vectorised(|| {
-            let others = self.bound[first..].iter_mut().zip(&mut self.nearest[first..]);
-            for ((bound, nearest), &distance) in others.zip(row) {
-                let closer = distance < *bound;
+            let known = self.bound[first..].iter_mut().zip(&mut self.runner_up[first..]);
+            for (((bound, runner_up), nearest), &distance) in
+                known.zip(&mut self.nearest[first..]).zip(row)
+            {
+                let closer = distance <= *bound;
+                let beaten = if closer { *bound } else { distance };
+                *runner_up = if beaten < *runner_up { beaten } else { *runner_up };
                 *nearest = if closer { cluster as u32 } else { *nearest };
                 *bound = if closer { distance } else { *bound };
             }
         });
-        let (other, distance) = smallest(row);
+        let (other, distance, second) = two_smallest(row);
+        self.runner_up[cluster] =
+            self.runner_up[cluster].min(second).min(distance.max(self.bound[cluster]));
         if distance < self.bound[cluster] {
             (self.nearest[cluster], self.bound[cluster]) = ((first + other) as u32, distance);
         }
@@ -147,8 +156,9 @@ impl Clusters {
                 return Some((cluster, self.nearest[cluster] as usize));
             }
             let slot = self.cached(cluster);
-            let (nearest, distance) = smallest(&self.cache[slot].1);
-            (self.nearest[cluster], self.bound[cluster]) = (nearest as u32, distance);
+            let (nearest, distance, second) = two_smallest(&self.cache[slot].1);
+            (self.nearest[cluster], self.bound[cluster], self.runner_up[cluster]) =
+                (nearest as u32, distance, second);
         }
     }
 
@@ -157,19 +167,30 @@ impl Clusters {
         if let Some(slot) = self.cache.iter().position(|(owner, _)| *owner == cluster) {
             return slot;
         }
-        let by_urgency = |a: usize, b: usize| self.bound[a].total_cmp(&self.bound[b]);
-        self.cache.sort_by(|a, b| by_urgency(a.0, b.0));
-        self.cache.truncate(MAX_CACHED_ROWS - BATCH);
+        // A merge draws in the clusters that point at it, so those are due about as soon.
+        let urgency = |cluster: usize| {
+            let hop = |&at: &usize| {
+                Some(self.nearest[at] as usize).filter(|&next| next != UNKNOWN as usize)
+            };
+            let chain = std::iter::successors(Some(cluster), hop).take(3).map(|at| self.bound[at]);
+            (chain.fold(f32::INFINITY, f32::min) + OWN_URGENCY * self.bound[cluster]).to_bits()
+        };
+        if self.cache.len() + MIN_BATCH > MAX_CACHED_ROWS {
+            self.cache.sort_by_cached_key(|(owner, _)| urgency(*owner));
+            self.cache.truncate(MAX_CACHED_ROWS - MIN_BATCH);
+        }
         let mut wanted: Vec<bool> = self.sizes.iter().map(|&size| size > 0.0).collect();
         self.cache.iter().for_each(|(owner, _)| wanted[*owner] = false);
-        let mut batch: Vec<usize> =
-            (0..wanted.len()).filter(|&c| wanted[c] && c != cluster).collect();
-        if batch.len() >= BATCH {
-            batch.select_nth_unstable_by(BATCH - 1, |&a, &b| by_urgency(a, b));
-            batch.truncate(BATCH - 1);
+        wanted[cluster] = false;
+        let mut due: Vec<_> =
+            (0..wanted.len()).filter(|&c| wanted[c]).map(|c| (urgency(c), c)).collect();
+        let room = BATCH.min(MAX_CACHED_ROWS - self.cache.len()) - 1;
+        if due.len() > room {
+            due.select_nth_unstable(room);
+            due.truncate(room);
         }
-        batch.push(cluster);
-        let rows = self.distances(&batch, 0, &self.squared_lengths());
+        let batch: Vec<usize> = due.into_iter().map(|(_, due)| due).chain([cluster]).collect();
+        let rows = self.distances(&batch, 0);
         self.cache.extend(batch.into_iter().zip(rows.rows().into_iter().map(|row| row.to_vec())));
         self.cache.len() - 1
     }
@@ -189,15 +210,21 @@ impl Clusters {
             for (distance, absorbed_distance) in row.iter_mut().zip(&absorbed_row) {
                 *distance = own * *distance + other * absorbed_distance - shrink;
             }
-            for nearest in &mut self.nearest {
+            for ((nearest, bound), runner_up) in
+                self.nearest.iter_mut().zip(&mut self.bound).zip(&self.runner_up)
+            {
                 let gone = *nearest == kept as u32 || *nearest == absorbed as u32;
                 *nearest = if gone { UNKNOWN } else { *nearest };
+                *bound = if gone { *runner_up } else { *bound };
             }
         });
         let (mut centroid, part) = self.centroids.multi_slice_mut((s![kept, ..], s![absorbed, ..]));
         centroid.zip_mut_with(&part, |value, part| *value = own * *value + other * part);
+        (self.squares[kept], self.squares[absorbed]) = (centroid.dot(&centroid), f32::INFINITY);
         (self.sizes[kept], self.sizes[absorbed]) = (size, 0.0);
-        (self.bound[kept], self.bound[absorbed]) = (f32::INFINITY, f32::INFINITY);
+        for cluster in [kept, absorbed] {
+            (self.bound[cluster], self.runner_up[cluster]) = (f32::INFINITY, f32::INFINITY);
+        }
         self.alive -= 1;
         for (owner, cached) in &mut self.cache {
             (cached[kept], cached[absorbed]) = (row[*owner], f32::INFINITY);
@@ -214,10 +241,12 @@ impl Clusters {
             *values = live.iter().map(|&cluster| values[cluster]).collect();
         }
         self.centroids = self.centroids.select(Axis(0), &live);
+        keep(&mut self.squares, &live);
         keep(&mut self.sizes, &live);
         keep(&mut self.node, &live);
         keep(&mut self.bound, &live);
         keep(&mut self.nearest, &live);
+        keep(&mut self.runner_up, &live);
         for nearest in &mut self.nearest {
             *nearest = renumbered(*nearest as usize).map_or(UNKNOWN, |new| new as u32);
         }
@@ -226,6 +255,12 @@ impl Clusters {
             keep(row, &live);
         }
     }
+}
+
+/// The index of the smallest value, that value, and the next smallest.
+fn two_smallest(values: &[f32]) -> (usize, f32, f32) {
+    let (at, least) = smallest(values);
+    (at, least, smallest(&values[..at]).1.min(smallest(&values[at + 1..]).1))
 }
 
 /// The first smallest value with its index; infinity if there is none.
