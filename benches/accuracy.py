@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import DATA, recordings, timed
 
 import diarize_rs
+from common import DATA, recordings, timed
 from diarize_rs import Diarization
 from diarize_rs.evaluation import Trial, summarise
 
@@ -23,7 +23,9 @@ def variants(pipeline, path, speakers, online):
         return 0, {"": partial(pipeline, path, clustering="online" if online else None)}
     seconds, extraction = timed(lambda: pipeline.extract(path))
     return seconds, {
-        f"{clustering}{', true count' * bool(count)}": partial(extraction.diarize, clustering=clustering, num_speakers=count)
+        f"{clustering}{', true count' * bool(count)}": partial(
+            extraction.diarize, clustering=clustering, num_speakers=count
+        )
         for clustering in ("refined", "community1")
         for count in (None, speakers)
     }
@@ -35,7 +37,9 @@ def confidence_of(trials):
     for trial in trials:
         truth = {label: trial.reference.only(who) for who, label in trial.score.mapping.items()}
         for turn in trial.result:
-            missed = diarize_rs.score(Diarization([turn]), truth.get(turn.speaker, Diarization([]))).missed
+            missed = diarize_rs.score(
+                Diarization([turn]), truth.get(turn.speaker, Diarization([]))
+            ).missed
             found[missed < turn.duration / 2].append(turn.confidence)
     right, wrong = np.array(found[True]), np.array(found[False] or [np.nan])
     area = (np.sign(right[:, None] - wrong).mean() + 1) / 2
@@ -44,14 +48,21 @@ def confidence_of(trials):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("folders", nargs="*", type=Path, default=[DATA / name for name in ("real", "short", "simulated")])
+    parser.add_argument(
+        "folders",
+        nargs="*",
+        type=Path,
+        default=[DATA / name for name in ("real", "short", "simulated")],
+    )
     parser.add_argument("--engine", default="community1")
     parser.add_argument("--online", action="store_true")
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--max-gap", type=float)
     flags = parser.parse_args()
     windows = None if flags.max_gap is None else diarize_rs.WindowOptions(max_gap=flags.max_gap)
-    pipeline = diarize_rs.Pipeline.from_pretrained(flags.engine, precision=flags.precision, window_options=windows).prewarm()
+    pipeline = diarize_rs.Pipeline.from_pretrained(
+        flags.engine, precision=flags.precision, window_options=windows
+    ).prewarm()
     for folder in flags.folders:
         trials = {}
         for path in recordings(folder):
@@ -59,14 +70,20 @@ def main():
             common, ways = variants(pipeline, path, len(reference.speakers), flags.online)
             for name, diarize in ways.items():
                 seconds, result = timed(diarize)
-                trial = Trial(reference, result, diarize_rs.score(reference, result), common + seconds)
+                trial = Trial(
+                    reference, result, diarize_rs.score(reference, result), common + seconds
+                )
                 trials.setdefault(name, []).append(trial)
         for name, own in trials.items():
             line = (
                 "DER {derPercent:5.2f} confusion {speakerErrorPercent:5.2f} speakers missed {missedSpeakers:2} "
-                "invented {inventedSpeakers:2} right count {speakerCountAccuracyPercent:3.0f}% {throughputOverallXRT:3.0f}x"
+                "invented {inventedSpeakers:2} "
+                "right count {speakerCountAccuracyPercent:3.0f}% {throughputOverallXRT:3.0f}x"
             )
-            print(f"{folder.name:10} {name:23} {line.format(**summarise(own))}  {confidence_of(own)}", flush=True)
+            print(
+                f"{folder.name:10} {name:23} {line.format(**summarise(own))}  {confidence_of(own)}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

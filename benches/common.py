@@ -32,11 +32,15 @@ def timed(work, repeats=1):
 def run_command(*arguments, stdin=None):
     """The seconds and the peak megabytes of one `diarize-rs` process."""
     began = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdin=stdin, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stdin=stdin, stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"diarize-rs {arguments} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return time.perf_counter() - began, usage.ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e6 / 1024
+    )
 
 
 def run_peer(python, script, *arguments):

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import DATA
 from scipy import signal
 
+from common import DATA
 
 RATE = 16_000
 ROOMS = ("studio", "hall", "phone")

@@ -1,5 +1,4 @@
 //! Microbenchmarks of the core, each at a small and a large size: `cargo bench -p diarize-core`.
-#![expect(missing_docs, reason = "Criterion's macro defines a public function")]
 
 use std::sync::Arc;
 
@@ -12,7 +11,7 @@ use ndarray::{Array1, Array2};
 
 /// A repeatable value from -1 to 1.
 fn noise(index: usize) -> f32 {
-    ((index as f64 * 12.9898).sin() * 43_758.5453).fract() as f32
+    ((index as f64 * 12.9898).sin() * 43_758.545).fract() as f32
 }
 
 /// Rows of about unit length around eight voices.

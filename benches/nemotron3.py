@@ -15,6 +15,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+
 from diarize_rs import Audio, DiarizeWarning, TurnOptions
 from diarize_rs.engines.end_to_end import Tracker
 from diarize_rs.models import nvidia
@@ -38,8 +39,9 @@ def timed(work):
 
 
 def side_by_side(samples, threads, repeats):
-    import nvidia_models
     import torch
+
+    import nvidia_models
     from nemotron3_oracle import Oracle
 
     torch.set_num_threads(threads)

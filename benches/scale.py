@@ -13,8 +13,8 @@ from itertools import count
 from pathlib import Path
 
 import soundfile
-from common import DATA, recordings, run_command
 
+from common import DATA, recordings, run_command
 from diarize_rs import Audio
 
 
@@ -22,7 +22,9 @@ def write_long(path, hours):
     with soundfile.SoundFile(path, "w", 16_000, 1, "PCM_16") as file:
         for lap in count():
             for source in recordings(DATA / "simulated"):
-                for block in Audio(soundfile.read(source, dtype="float32")[0], 16_000 + 20 * lap).blocks():
+                for block in Audio(
+                    soundfile.read(source, dtype="float32")[0], 16_000 + 20 * lap
+                ).blocks():
                     if file.frames >= hours * 3600 * 16_000:
                         return
                     file.write(block.clip(-1, 1))
@@ -36,12 +38,29 @@ def report(name, *arguments, repeats=1):
 def main(lengths):
     report("--help", "--help", repeats=5)
     report("run, 30 s", "run", DATA / "real/pyannote_sample.flac", repeats=7)
+    for files in (100, 1000):
+        with tempfile.TemporaryDirectory() as folder:
+            speech = Audio(DATA / "simulated/broadcast01.opus").read()
+            for index in range(files):
+                soundfile.write(
+                    Path(folder, f"{index}.wav"), speech[3000 * index :][:16_000], 16_000
+                )
+            report(f"batch of {files} seconds", "run", folder, "--out-dir", Path(folder, "out"))
     for hours in lengths:
         with tempfile.TemporaryDirectory() as folder:
-            audio, saved, result, words = (Path(folder, name) for name in ("a.wav", "a.npz", "a.json", "w.json"))
+            audio, saved, result, words = (
+                Path(folder, name) for name in ("a.wav", "a.npz", "a.json", "w.json")
+            )
             write_long(audio, hours)
-            spoken = [{"word": " word", "start": at / 3, "end": at / 3 + 0.3} for at in range(int(hours * 10_800))]
-            words.write_text(json.dumps({"segments": [{"words": spoken, "text": "", "start": 0, "end": hours * 3600}]}))
+            spoken = [
+                {"word": " word", "start": at / 3, "end": at / 3 + 0.3}
+                for at in range(int(hours * 10_800))
+            ]
+            words.write_text(
+                json.dumps(
+                    {"segments": [{"words": spoken, "text": "", "start": 0, "end": hours * 3600}]}
+                )
+            )
             for name, *arguments in [
                 ("extract", "extract", audio, "-o", saved),
                 ("cluster", "cluster", saved, "-o", result),

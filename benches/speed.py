@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import DATA, recordings, run_peer, timed
 
 import diarize_rs
+from common import DATA, recordings, run_peer, timed
 from diarize_rs import Diarization, Pipeline, Score, stages
 from diarize_rs.networks.loader import Networks
 from diarize_rs.settings import Settings
@@ -32,11 +32,21 @@ def against_senko(python):
         audio = sum(soundfile.info(path).duration for path in paths)
 
         def report(name, seconds, results):
-            total = Score.pooled(diarize_rs.score(DATA / f"simulated/{one.name}.rttm", one) for one in results)
-            print(f"{name:12} {audio / seconds:6.1f}x real time {peer['seconds'] / seconds:5.2f}x senko  DER {total.der:.2%}", flush=True)
+            total = Score.pooled(
+                diarize_rs.score(DATA / f"simulated/{one.name}.rttm", one) for one in results
+            )
+            print(
+                f"{name:12} {audio / seconds:6.1f}x real time "
+                f"{peer['seconds'] / seconds:5.2f}x senko  DER {total.der:.2%}",
+                flush=True,
+            )
 
         peer = json.loads(run_peer(python, "run_senko.py", folder))
-        report("senko", peer["seconds"], [Diarization(turns, name=name) for name, turns in peer["turns"].items()])
+        report(
+            "senko",
+            peer["seconds"],
+            [Diarization(turns, name=name) for name, turns in peer["turns"].items()],
+        )
         for engine in ("community1", "pyannote"):
             pipeline = Pipeline.from_pretrained(engine).prewarm()
             report(engine, *timed(lambda pipeline=pipeline: list(map(pipeline, paths))))
@@ -49,10 +59,14 @@ def exact_overhead():
     features, samples = list(map(stages.fbank, windows)), np.concatenate(windows)
     batches = np.array_split(np.arange(len(windows)) * len(windows[0]), -(-len(windows) // 4))
     with ThreadPoolExecutor(settings.workers) as pool:
-        alone, _ = timed(lambda: [*pool.map(segmenter(samples), batches), *pool.map(trunk, features)], 2)
+        alone, _ = timed(
+            lambda: [*pool.map(segmenter(samples), batches), *pool.map(trunk, features)], 2
+        )
     pipeline = Pipeline.from_pretrained(exact=True).prewarm()
     whole, result = timed(lambda: pipeline(path), 2)
-    print(f"exact        {result.duration / whole:6.1f}x real time, {whole / alone:.2f} times its network calls alone")
+    print(
+        f"exact        {result.duration / whole:6.1f}x real time, {whole / alone:.2f} times its network calls alone"
+    )
 
 
 def distance_from_peak():
@@ -70,11 +84,16 @@ def distance_from_peak():
     for backend, precision in (("onnx", "float32"), ("cpu", "float32"), ("cpu", "int8")):
         trunk = Networks(Settings(backend, precision)).embedder().trunk
         seconds = timed(lambda trunk=trunk: trunk(features), 3)[0] / 16
-        print(f"trunk, {backend} {precision}: {1000 * seconds:.1f} ms a second, {TRUNK_FLOP / seconds / peak:.0%} of peak")
+        print(
+            f"trunk, {backend} {precision}: {1000 * seconds:.1f} ms a second, {TRUNK_FLOP / seconds / peak:.0%} of peak"
+        )
     for exact in (True, False):
         segmenter = Networks(Settings(exact=exact)).segmenter()
         seconds = timed(lambda run=segmenter: run(samples)(range(0, 256_000, 64_000)), 3)[0] / 4
-        print(f"segmenter, {'whole' if exact else 'shared sinc'}: {1000 * seconds:.1f} ms a window, {SEGMENTER_FLOP / seconds / peak:.0%} of peak")
+        print(
+            f"segmenter, {'whole' if exact else 'shared sinc'}: {1000 * seconds:.1f} ms a window, "
+            f"{SEGMENTER_FLOP / seconds / peak:.0%} of peak"
+        )
 
 
 if __name__ == "__main__":

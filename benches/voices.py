@@ -4,16 +4,20 @@ A stranger is a reader who was never enrolled, or, in a second round, each enrol
 their own voice taken out of the library.
 """
 
-from common import DATA, recordings
-
 import diarize_rs
+from common import DATA, recordings
 from diarize_rs import Diarization, name_speakers
 
 
 def main():
     pipeline = diarize_rs.Pipeline.from_pretrained()
-    voices = {path.parent.name: pipeline.voice(path) for path in sorted(DATA.glob("voices/*/other.opus"))}
-    cases = [(Diarization.load(path.with_suffix(".rttm")), pipeline(path)) for path in recordings(DATA / "simulated")]
+    voices = {
+        path.parent.name: pipeline.voice(path) for path in sorted(DATA.glob("voices/*/other.opus"))
+    }
+    cases = [
+        (Diarization.load(path.with_suffix(".rttm")), pipeline(path))
+        for path in recordings(DATA / "simulated")
+    ]
     for threshold in (0.5, 0.55, 0.6, 0.65, 0.7):
         rightly, wrongly = [], []
         for reference, result in cases:
@@ -28,8 +32,14 @@ def main():
                 if reader in voices and seconds >= 10:
                     rightly.append(name_in(voices) == reader)
                 if label:
-                    wrongly.append(name_in({name: voice for name, voice in voices.items() if name != reader}) != label)
-        print(f"threshold {threshold}: {sum(rightly)} of {len(rightly)} named rightly, {sum(wrongly)} of {len(wrongly)} strangers named")
+                    wrongly.append(
+                        name_in({name: voice for name, voice in voices.items() if name != reader})
+                        != label
+                    )
+        print(
+            f"threshold {threshold}: {sum(rightly)} of {len(rightly)} named rightly, "
+            f"{sum(wrongly)} of {len(wrongly)} strangers named"
+        )
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import soundfile
+
 from diarize_rs import Audio, Diarization, Pipeline, Transcript, assign_words, score
 
 RATE = 16_000

@@ -6,8 +6,9 @@ python examples/whisper_transcript.py [RECORDING] [--model openai/whisper-small]
 import argparse
 from pathlib import Path
 
-import diarize_rs
 from transformers import pipeline
+
+import diarize_rs
 
 
 def main():

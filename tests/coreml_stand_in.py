@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+
 from diarize_rs.models.cache import cache_folder
 from diarize_rs.runtimes import coreml as runtime
 from ml_program import run_onnx, to_onnx

@@ -2,8 +2,9 @@
 
 import numpy as np
 import onnxruntime
-from diarize_rs.runtimes.coreml import coremltools
 from onnx import TensorProto, helper, numpy_helper
+
+from diarize_rs.runtimes.coreml import coremltools
 
 _SIMPLE = {"relu": "Relu", "add": "Add", "mul": "Mul", "cast": "Identity", "identity": "Identity"}
 

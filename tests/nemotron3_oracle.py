@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 import transformers
+
 from nvidia_graphs import HEAD, HEAD_SIZE
 
 _TOWER = "model.audio_tower"

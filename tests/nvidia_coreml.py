@@ -4,6 +4,7 @@ Each insists on zeros after the given lengths, and fills the padding of its outp
 """
 
 import numpy as np
+
 from diarize_rs.runtimes.onnx import OnnxModel
 from nvidia_graphs import HEAD, nemotron3_graph, sortformer_graph
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
+
 from diarize_rs.models import nvidia
 from diarize_rs.networks import nemotron3, nemotron3_onnx, sortformer
 from diarize_rs.networks.reference import reference_windows

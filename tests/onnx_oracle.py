@@ -3,8 +3,9 @@
 import kaldi_native_fbank
 import numpy as np
 import onnx
-from ml_program import run_onnx
 from onnx import numpy_helper
+
+from ml_program import run_onnx
 
 
 class Oracle:

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import RATE
 
 import diarize_rs
 from diarize_rs import Audio, Diarization, Pipeline, Score
+from helpers import RATE
 
 
 def pooled(paths, diarize):
@@ -55,7 +55,10 @@ def test_simulated_conversations(pipeline, data):
 def test_exact_mode_on_real_recordings(models, data):
     exact = Pipeline.from_pretrained(models=models, exact=True)
     results = map(exact, (data / "real").glob("*.flac"))
-    scores = [diarize_rs.score(data / "real.community1.rttm", result, uem=[(0, result.duration)]) for result in results]
+    scores = [
+        diarize_rs.score(data / "real.community1.rttm", result, uem=[(0, result.duration)])
+        for result in results
+    ]
     assert Score.pooled(scores).der < 0.005
 
 

@@ -1,6 +1,7 @@
 # ruff: noqa: F811 - the fixture is imported
 import numpy as np
 import pytest
+
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import Audio, ExtractionError, ModelError, Pipeline
 from diarize_rs.bundles import Bundles

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
-from helpers import RATE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diarize_rs
 from diarize_rs import Diarization, FormatError, OptionError, Turn
+from helpers import RATE
 
 TALK = Diarization(
     [(0, 4, "A"), (3, 6, "B"), (6.5, 8, "B"), (8.2, 8.4, "A")],

@@ -5,10 +5,10 @@ import stat
 
 import numpy as np
 import pytest
-from helpers import ROOT
 
 import diarize_rs
 from diarize_rs import Extraction, ExtractionError, FormatError, Plda, stages
+from helpers import ROOT
 
 PLDA = Plda.from_arrays(
     {
@@ -127,7 +127,12 @@ def test_a_damaged_or_later_file_is_refused(tmp_path):
     path = tmp_path / "saved.npz"
     Extraction.from_parts(**parts()).save(path)
     whole, arrays = path.read_bytes(), dict(np.load(path))
-    for damaged in (b"", whole[: len(whole) // 2], whole[:3000] + b"x" + whole[3001:]):
+    for damaged in (
+        b"",
+        whole[: len(whole) // 2],
+        whole[:3000] + b"x" + whole[3001:],
+        whole.replace(b"(3, 3, 256)", b"(1, 3, 256)"),
+    ):
         path.write_bytes(damaged)
         with pytest.raises(FormatError, match="damaged"):
             Extraction.load(path)

@@ -3,13 +3,13 @@
 import kaldi_native_fbank
 import numpy as np
 import pytest
-from helpers import EXAMPLE
 from pyannote.core import Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate, JaccardErrorRate
 from scipy.cluster.hierarchy import fcluster, linkage
 
 import diarize_rs
 from diarize_rs import stages
+from helpers import EXAMPLE
 
 
 def test_filterbank_equals_kaldi():

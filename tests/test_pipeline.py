@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, RATE, difference
 
 import diarize_rs
 from diarize_rs import Audio, DiarizeWarning, OptionError, Pipeline, stages
+from helpers import EXAMPLE, RATE, difference
 
 
 def assert_valid(result, seconds):

@@ -2,10 +2,11 @@ import json
 import pickle
 
 import pytest
-from diarize_rs import Diarization, FormatError
-from diarize_rs.transcript import Transcript, Word, assign_words
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from diarize_rs import Diarization, FormatError
+from diarize_rs.transcript import Transcript, Word, assign_words
 
 TWO = Diarization([(0, 3, "A"), (3, 6, "B")])
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import ROOT
 
 from diarize_rs import Audio, Diarization, FormatError, OptionError, Voice, Voices
+from helpers import ROOT
 
 
 def axis(index, embedder="test"):
@@ -51,6 +51,8 @@ def test_samples_add_up_and_embedders_do_not_mix(tmp_path):
         "Ada", Diarization([(0, 30, "X")], embeddings=axis(1).embedding, embedder="test"), "X"
     )
     assert voices["Ada"].embedding[:2].tolist() == [0.25, 0.75]
+    with pytest.raises(OptionError, match="finite"):
+        Voice(np.full(256, np.nan), 10, "test")
     with pytest.raises(OptionError, match="embedder"):
         voices.add("Bo", axis(2, "other"))
     with pytest.raises(OptionError, match="embedder"):

@@ -11,7 +11,15 @@ import numpy as np
 # Its native library does not load beside a CPU build of PyTorch, and nothing here needs it.
 from unittest.mock import MagicMock  # isort: skip
 
-for name in ("", ".compliance", ".compliance.kaldi", ".functional", ".transforms", ".models", ".pipelines"):
+for name in (
+    "",
+    ".compliance",
+    ".compliance.kaldi",
+    ".functional",
+    ".transforms",
+    ".models",
+    ".pipelines",
+):
     sys.modules[f"torchaudio{name}"] = MagicMock(__spec__=MagicMock(), __version__="2.8.0")
 
 from pyannote.audio.core.plda import PLDA  # noqa: E402
@@ -20,7 +28,9 @@ from pyannote.audio.pipelines.clustering import VBxClustering  # noqa: E402
 from pyannote.core import SlidingWindow, SlidingWindowFeature  # noqa: E402
 
 arrays, models = dict(np.load(sys.argv[1])), Path(sys.argv[2])
-activity = SlidingWindowFeature(arrays["segmentations"], SlidingWindow(start=0, duration=10, step=1))
+activity = SlidingWindowFeature(
+    arrays["segmentations"], SlidingWindow(start=0, duration=10, step=1)
+)
 frames = SlidingWindow(start=0, duration=0.0619375, step=0.016875)
 clustering = VBxClustering(PLDA(models / "xvec_transform.npz", models / "plda.npz"))
 clustering.instantiate({"threshold": 0.6, "Fa": 0.07, "Fb": 0.8})
@@ -36,5 +46,7 @@ count.data = count.data.astype(np.int8)
 labels[activity.data.sum(axis=1) == 0] = -2
 annotation = host.to_annotation(host.reconstruct(activity, labels, count))
 seconds = time.perf_counter() - began
-turns = [(turn.start, turn.end, str(who)) for turn, _, who in annotation.itertracks(yield_label=True)]
+turns = [
+    (turn.start, turn.end, str(who)) for turn, _, who in annotation.itertracks(yield_label=True)
+]
 print(json.dumps({"seconds": seconds, "turns": turns}))

@@ -14,7 +14,10 @@ began = time.perf_counter()
 results = {path.stem: diarizer.diarize(str(path), generate_colors=False) for path in paths}
 seconds = time.perf_counter() - began
 turns = {
-    name: [(float(turn["start"]), float(turn["end"]), turn["speaker"]) for turn in result["merged_segments"]]
+    name: [
+        (float(turn["start"]), float(turn["end"]), turn["speaker"])
+        for turn in result["raw_segments"]
+    ]
     for name, result in results.items()
 }
 print(json.dumps({"seconds": seconds, "turns": turns}))

@@ -14,6 +14,7 @@ _Diarized = tuple[_Turns, _Turns, Floats]
 _Grid = tuple[float, float, float]
 _Convolution = tuple[Floats, Floats, int]
 
+__version__: str
 SAMPLE_RATE: int
 WINDOW_SAMPLES: int
 WINDOW_FRAMES: int

@@ -1,5 +1,8 @@
-"""Names for the array types that cross module boundaries."""
+"""The array types that cross module boundaries, and archives of them."""
 
+import io
+import zipfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,3 +18,22 @@ Tensors = dict[str, NDArray[Any]]
 def floats(values: ArrayLike) -> Floats:
     """`values` as the contiguous float32 array that the core borrows."""
     return np.require(values, np.float32, ["C", "A"])
+
+
+def read_archive(path: Path, max_bytes: int = 1 << 31) -> Tensors:
+    """The arrays of an `.npz` file. `numpy.load` alone would not verify their checksums.
+
+    Raises:
+        ValueError: If the file is damaged in any way, or unpacks to more than `max_bytes`.
+    """
+    with path.open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            if sum(member.file_size for member in archive.infolist()) > max_bytes:
+                raise ValueError("it unpacks to more than the size limits allow")
+            return {
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+            }
+        except Exception as error:
+            raise ValueError(error) from error

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from .errors import FormatError, OptionError
 from .files import StrPath
 from .formats import result_json, rttm, svg, tables
 from .options import require_number
-from .turn import NumberedTurn, Turn, named, numbered, speaker_label
+from .turn import LATEST, UNNAMED, NumberedTurn, Turn, named, numbered, speaker_label
 
 Recording = TypeVar("Recording")
 
@@ -38,7 +39,7 @@ class Diarization:
     turns: tuple[Turn, ...]
     _: KW_ONLY
     duration: float = 0.0
-    name: str = "audio"
+    name: str = UNNAMED
     embeddings: Floats | None = None
     embedder: str | None = None
     exclusive_turns: tuple[Turn, ...] | None = None
@@ -47,14 +48,16 @@ class Diarization:
     def __post_init__(self) -> None:
         turns = _checked(self.turns)
         speakers = tuple(dict.fromkeys(turn.speaker for turn in turns))
-        require_number("duration", self.duration)
+        require_number("duration", self.duration, 0, LATEST)
         values: dict[str, Any] = {"turns": turns, "speakers": speakers}
-        values["duration"] = max([self.duration, *(turn.end for turn in turns)])
-        values["name"] = unicodedata.normalize("NFC", self.name) or "audio"
+        values["duration"] = max([float(self.duration), *(turn.end for turn in turns)])
+        values["name"] = unicodedata.normalize("NFC", self.name) or UNNAMED
         if self.exclusive_turns is not None:
             values["exclusive_turns"] = _checked(self.exclusive_turns)
         if self.embeddings is not None:
             values["embeddings"] = np.array(self.embeddings, np.float32).reshape(len(speakers), 256)
+            if not np.isfinite(values["embeddings"]).all():
+                raise OptionError("the embeddings must be finite")
             values["embeddings"].flags.writeable = False
         vars(self).update(values)
 
@@ -285,6 +288,11 @@ def require_recordings(
 ) -> list[Recording]:
     """What a file has for each of some recordings. A name that matches nothing is an error."""
     wanted = [unicodedata.normalize("NFC", name) for name in names]
+    # Another tool's RTTM may hold a name with a `%20` of its own, which we have read as a space.
+    wanted = [
+        name if name in recordings or unquote(name) not in recordings else unquote(name)
+        for name in wanted
+    ]
     if lacking := [name for name in wanted if name not in recordings]:
         raise FormatError(
             f"{path} has no recording {listed(lacking)} (it has {listed(recordings)})"
@@ -299,7 +307,7 @@ def from_core(
     *,
     duration: float,
     offset: float = 0.0,
-    name: str = "audio",
+    name: str = UNNAMED,
     embedder: str | None = None,
 ) -> Diarization:
     """The core's result for `duration` seconds from `offset` on, in whole milliseconds."""
@@ -331,16 +339,25 @@ def in_milliseconds(turns: Iterable[Turn], offset: float, duration: float) -> It
             yield Turn(start, end, speaker, None if confidence is None else round(confidence, 3))
 
 
+def _plain(start: float, end: float, speaker: str, confidence: float | None = None) -> Turn:
+    return Turn(
+        float(start), float(end), speaker, None if confidence is None else float(confidence)
+    )
+
+
 def _checked(turns: Iterable[Turn]) -> tuple[Turn, ...]:
-    given = [turn if type(turn) is Turn else Turn(*turn) for turn in turns]
+    given = [
+        turn if type(turn) is Turn and type(turn[0]) is type(turn[1]) is float else _plain(*turn)
+        for turn in turns
+    ]
     for start, end, speaker, confidence in given:
         if not (
-            0 <= start < end < math.inf
+            0 <= start < end <= LATEST
             and isinstance(speaker, str)
             and speaker
             and 0 <= (confidence or 0) <= 1
         ):
             raise OptionError(
-                f"a turn needs 0 <= start < end and a speaker's name: {start}, {end}, {speaker!r}"
+                f"a turn needs 0 <= start < end <= {LATEST} and a speaker's name: {start}, {end}, {speaker!r}"
             )
     return tuple(sorted(given, key=lambda turn: turn.start))

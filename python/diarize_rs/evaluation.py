@@ -15,7 +15,7 @@ from typing import Any, cast
 import psutil
 
 from .diarization import Diarization, require_recordings
-from .errors import AudioError, FormatError, LimitError, one_line, warn
+from .errors import AudioError, FormatError, LimitError, ModelError, OptionError, one_line, warn
 from .files import StrPath
 from .formats.manifest import Entry, read_manifest
 from .options import Clustering, EngineName, require_number
@@ -115,14 +115,18 @@ def _measure(
     trials = []
     with _watching_memory() as memory:
         began = time.perf_counter()
-        pipeline.prewarm()
+        try:
+            pipeline.prewarm()
+        except ModelError as error:
+            warn(f"the {pipeline.engine} engine is left out: {error}")
+            return summarise([]) | {"failures": len(cases), "peakRSSBytes": memory[1]}
         load_seconds = time.perf_counter() - began
         for position, (audio, reference) in enumerate(cases):
             progress(position / len(cases))
             speakers, began = (true_count and len(reference.speakers)) or None, time.perf_counter()
             try:
                 result = pipeline(audio, num_speakers=speakers, clustering=clustering)
-            except (AudioError, LimitError) as error:
+            except (AudioError, LimitError, OptionError) as error:
                 warn(f"left out: {one_line(error)}")
                 continue
             seconds = time.perf_counter() - began

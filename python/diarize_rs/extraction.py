@@ -1,8 +1,6 @@
 """All that the networks found in a recording, ready to be clustered any number of times."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from .arrays import Floats, floats
+from .arrays import Floats, floats, read_archive
 from .diarization import Diarization, from_core
 from .errors import DiarizeError, ExtractionError, FormatError, OptionError, one_line, warn
 from .files import StrPath, replacing
 from .formats.result_json import require_version
+from .interrupt import interruptibly
 from .options import Clustering, ClusterOptions, MatcherOptions, SpeakerBounds, require_choice
 from .plda import Plda
 from .settings import default_threads
+from .turn import UNNAMED
 
 VERSION = 1
 _PROBE_PARTS = ("probe_cells", "probe_seconds", "probe_embeddings")
@@ -49,7 +49,7 @@ class Origin:
         options: How it was made, for the record.
     """
 
-    name: str = "audio"
+    name: str = UNNAMED
     offset: float = 0.0
     embedder: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
@@ -169,16 +169,15 @@ class Extraction:
         bounds = SpeakerBounds.of(num_speakers, min_speakers, max_speakers)
         clustering = clustering or ("refined" if self._core.has_probes() else "community1")
         require_choice("clustering", clustering, Clustering)
-        if options and isinstance(options, MatcherOptions) != (clustering == "online"):
-            raise OptionError(f"{type(options).__name__} does not apply to {clustering} clustering")
-        if clustering == "online":
+        if clustering == "online" and not isinstance(options, ClusterOptions):
             bounds.refuse("online clustering")
             found = self._core.match_online(options or MatcherOptions())
+        elif clustering != "online" and not isinstance(options, MatcherOptions):
+            limits, constants = (bounds.least, bounds.most), options or ClusterOptions()
+            arguments = clustering == "refined", limits, constants, threads or default_threads()
+            found = interruptibly(lambda: self._core.cluster(*arguments))
         else:
-            limits, refine = (bounds.least, bounds.most), clustering == "refined"
-            found = self._core.cluster(
-                refine, limits, options or ClusterOptions(), threads or default_threads()
-            )
+            raise OptionError(f"{type(options).__name__} does not apply to {clustering} clustering")
         origin = self.origin
         result = from_core(
             *found,
@@ -198,34 +197,15 @@ class Extraction:
     @classmethod
     def load(cls, path: StrPath) -> "Extraction":
         """Read what `save` wrote, and check it again."""
-        with Path(path).open("rb") as file:
-            try:
-                if (
-                    sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-                    > _MAX_STORED_BYTES
-                ):
-                    raise ValueError("it unpacks to more than the size limits allow")
-                file.seek(0)
-                arrays = dict(np.load(file))
-                require_version(path, json.loads(str(arrays["header"]))["version"], VERSION)
-                return cls._from_arrays(arrays)
-            except DiarizeError:
-                raise
-            except (
-                zipfile.BadZipFile,
-                zlib.error,
-                OSError,
-                EOFError,
-                KeyError,
-                TypeError,
-                ValueError,
-                OverflowError,
-                MemoryError,
-                RuntimeError,
-            ) as error:
-                raise FormatError(
-                    f"{path} is not a saved extraction, or is damaged: {one_line(error)}"
-                ) from None
+        try:
+            arrays = read_archive(Path(path), _MAX_STORED_BYTES)
+            require_version(path, json.loads(str(arrays["header"]))["version"], VERSION)
+            return cls._from_arrays(arrays)
+        except DiarizeError:
+            raise
+        except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
+            problem = f"is not a saved extraction, or is damaged: {one_line(error)}"
+            raise FormatError(f"{path} {problem}") from None
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
         header = {

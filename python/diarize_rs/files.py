@@ -47,7 +47,12 @@ def replacing(path: StrPath, mode: int = 0o666) -> Iterator[Path]:
             scratch.unlink()
 
 
+def as_bytes(text: str) -> bytes:
+    """UTF-8, with any byte of a file name that is not text written as an escape."""
+    return text.encode(errors="backslashreplace")
+
+
 def write_text(path: StrPath, text: str, mode: int = 0o666) -> None:
     """Write UTF-8 text, all or nothing."""
     with replacing(path, mode) as scratch:
-        scratch.write_bytes(text.encode(errors="backslashreplace"))
+        scratch.write_bytes(as_bytes(text))

@@ -15,8 +15,8 @@ from .engines.centroids import with_embeddings
 from .engines.community1 import Community1
 from .engines.pyannote import Pyannote
 from .engines.vad_filter import VadFilter
-from .errors import OptionError
-from .extraction import Extraction
+from .errors import AudioError, OptionError
+from .extraction import Extraction, warn_if_too_few
 from .files import StrPath
 from .models import catalogue
 from .models.store import ModelStore
@@ -62,8 +62,9 @@ class Pipeline:
 
             # The embedder is an addition to these engines, and has a backend of its own.
             backend = settings.embedding_backend or "auto"
+            precision: Precision = "float32" if settings.precision == "float32" else "auto"
             self._networks = Networks(
-                Settings(backend, models=settings.models, threads=settings.threads)
+                Settings(backend, precision, settings.models, settings.threads)
             )
             self._engine = EndToEnd(engine, settings, self._networks.store)
 
@@ -156,7 +157,9 @@ class Pipeline:
             recording = replace(recording, blocks=vad.listen(recording.blocks))
         result = self._engine.diarize(recording, bounds, clustering)
         if vad:
-            result = vad.apply(result, source.start)
+            heard, result = len(result.speakers), vad.apply(result, source.start)
+            if heard >= bounds.least:
+                warn_if_too_few(result, bounds)
         if self.settings.embeddings:
             result = self.embed(source, result)
         if progress:
@@ -169,7 +172,9 @@ class Pipeline:
         """The costly half of community-1. `Extraction.diarize` does the rest."""
         if not isinstance(self._engine, Community1):
             raise OptionError(f"the {self.engine} engine has no extraction; use community1")
-        self.settings.refuse("extracting community1", {"vad_filter"})
+        self.settings.refuse(
+            "extracting community1", {"vad_filter", "cluster_options", "matcher_options"}
+        )
         extraction = self._engine.extract(_recording(as_audio(audio, sample_rate), progress))
         if progress:
             progress(1.0)
@@ -189,8 +194,8 @@ class Pipeline:
             raise OptionError("one channel was picked, so there are no channels to tell apart")
         channels, parts = source.count_channels(), []
         if channels < 2:
-            raise OptionError(
-                f"{source.label} has one channel, so speakers cannot be told apart by it"
+            raise AudioError(
+                f"{source.label}: there is one channel, so speakers cannot be told apart by it"
             )
         for channel in range(channels):
 

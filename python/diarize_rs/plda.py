@@ -1,6 +1,5 @@
 """The PLDA that turns raw embeddings into the features that VBx clusters."""
 
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from .arrays import Doubles, floats
+from .arrays import Doubles, floats, read_archive
 from .errors import ModelError, one_line
 from .files import StrPath
 
@@ -47,9 +46,9 @@ class Plda:
         for path in map(Path, paths):
             try:
                 arrays |= (
-                    _read_safetensors(path) if path.suffix == ".safetensors" else _read_npz(path)
+                    _read_safetensors(path) if path.suffix == ".safetensors" else read_archive(path)
                 )
-            except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            except (OSError, ValueError) as error:
                 raise ModelError(f"cannot read the PLDA in {path}: {one_line(error)}") from error
         return cls.from_arrays(arrays)
 
@@ -72,11 +71,6 @@ class Plda:
 
     def __reduce__(self) -> tuple[object, ...]:
         return Plda.from_arrays, (self.arrays,)
-
-
-def _read_npz(path: Path) -> dict[str, ArrayLike]:
-    with np.load(path) as archive:
-        return dict(archive)
 
 
 def _read_safetensors(path: Path) -> dict[str, ArrayLike]:

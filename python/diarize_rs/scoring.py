@@ -11,6 +11,7 @@ from .errors import FormatError, OptionError
 from .files import StrPath
 from .formats.rttm import read_uem
 from .options import require_number
+from .turn import UNNAMED
 
 Regions = Sequence[tuple[float, float]]
 
@@ -78,7 +79,8 @@ class Score:
 
     def __str__(self) -> str:
         return (
-            f"DER {self.der:.2%} (missed {self.share(self.missed):.2%}, false alarm {self.share(self.false_alarm):.2%}, "
+            f"DER {self.der:.2%} (missed {self.share(self.missed):.2%}, "
+            f"false alarm {self.share(self.false_alarm):.2%}, "
             f"confusion {self.share(self.confusion):.2%}), JER {self.jer:.2%}; "
             f"{self.speech:.1f} s of speech, collar {self.collar:g} s per side"
         )
@@ -148,4 +150,4 @@ def score_files(
 
 def recording_in(path: StrPath, name: str) -> Diarization:
     """The recording of a name in a file. Audio from memory or a pipe has none, and takes the only one."""
-    return Diarization.load(path, None if name == "audio" else name)
+    return Diarization.load(path, None if name == UNNAMED else name)

@@ -3,6 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+# The name of a recording that came from memory or a pipe.
+UNNAMED = "unnamed"
+# No time is later than this, in seconds: about four months.
+LATEST = 10_000_000
+
 NumberedTurn = tuple[float, float, int, float | None]
 
 

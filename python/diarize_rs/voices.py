@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import platformdirs
@@ -33,6 +33,13 @@ class Voice:
     embedding: Floats
     seconds: float
     embedder: str
+
+    def __post_init__(self) -> None:
+        embedding = floats(self.embedding)
+        if embedding.shape != (256,) or not np.isfinite(embedding).all():
+            raise OptionError("a voice's embedding is 256 finite values")
+        require_number("a voice's seconds", self.seconds, 0.001)
+        vars(self).update(embedding=embedding, seconds=float(self.seconds))
 
     @classmethod
     def of(cls, result: Diarization, speaker: str | None = None) -> "Voice":
@@ -160,18 +167,11 @@ class Voices(Mapping[str, Voice]):
         document = read_json(self.path)
         try:
             require_version(self.path, document["version"], VERSION)
-            return {name: _voice(**stored) for name, stored in document["voices"].items()}
+            return {name: Voice(**stored) for name, stored in document["voices"].items()}
         except FormatError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
             raise FormatError(f"{self.path} is not a library of voices, or is damaged") from None
-
-
-def _voice(embedder: str, seconds: float, embedding: Any) -> Voice:
-    values = floats(embedding).reshape(256)
-    if not (np.isfinite(values).all() and seconds > 0):
-        raise ValueError(seconds)
-    return Voice(values, float(seconds), str(embedder))
 
 
 def _normal(name: str) -> str:
@@ -190,5 +190,6 @@ def _require_embedder(voices: Mapping[str, Voice], embedder: str) -> None:
     for name, voice in voices.items():
         if voice.embedder != embedder:
             raise OptionError(
-                f"{name!r} was enrolled with the embedder {voice.embedder}, not {embedder}; their vectors cannot be compared"
+                f"{name!r} was enrolled with the embedder {voice.embedder}, not {embedder}; "
+                "their vectors cannot be compared"
             )

@@ -7,10 +7,10 @@ import threading
 import numpy as np
 import pytest
 import soundfile
-from helpers import RATE, difference, encode
 from scipy.signal import resample_poly
 
 from diarize_rs import Audio, AudioError, DiarizeWarning, LimitError
+from helpers import RATE, difference, encode
 
 pytestmark = pytest.mark.filterwarnings("error::diarize_rs.DiarizeWarning")
 

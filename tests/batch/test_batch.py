@@ -11,9 +11,9 @@ import time
 import psutil
 import pytest
 import soundfile
-from helpers import COMMAND, EXAMPLE, RATE, cli
 
 from diarize_rs import Audio, DiarizeWarning, Recipe, run_batch
+from helpers import COMMAND, EXAMPLE, RATE, cli
 
 
 @pytest.fixture
@@ -69,6 +69,9 @@ def test_outputs_are_redone_only_when_stale_and_never_taken_from_others(pipeline
     assert run("sub/e.wav", overwrite=True).written
     (calls / "sub/e.wav").write_bytes((calls / "a.wav").read_bytes())
     assert run("sub/e.wav").written
+    (tmp_path / "e.rttm").write_text("corrected")
+    assert run("sub/e.wav").skipped and run("sub/e.wav", recipe=Recipe(num_speakers=1)).failed
+    assert (tmp_path / "e.rttm").read_text() == "corrected"
 
 
 @pytest.fixture
@@ -87,7 +90,11 @@ def cluster(tmp_path_factory):
     dead_end = socket.socket()
     dead_end.bind(("127.0.0.1", 0))
     proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"
-    for name, value in {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "127.0.0.1,localhost"}.items():
+    for name, value in {
+        "http_proxy": proxy,
+        "https_proxy": proxy,
+        "no_proxy": "127.0.0.1,localhost",
+    }.items():
         env[name] = env[name.upper()] = value
     start = [
         sys.executable,

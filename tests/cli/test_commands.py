@@ -11,9 +11,10 @@ import subprocess
 import numpy as np
 import pytest
 import soundfile
-from helpers import COMMAND, EXAMPLE, RATE, cli
 
 from diarize_rs import Audio, Diarization
+from helpers import COMMAND, EXAMPLE, RATE, cli
+from nvidia_models import make_model_folder
 
 REFERENCE = EXAMPLE.with_suffix(".rttm")
 pytestmark = pytest.mark.usefixtures("models")
@@ -34,8 +35,21 @@ def test_score_pools_many_recordings(data, tmp_path):
         "".join(path.read_text() for path in (data / "real").glob("*.rttm"))
     )
     # community-1's own turns run past the end of the audio, where nothing is to be scored.
-    (tmp_path / "all.uem").write_text("".join(f"{path.stem} 1 0 {soundfile.info(path).duration}\n" for path in (data / "real").glob("*.flac")))
-    done = cli("score", "all.rttm", data / "real.community1.rttm", "--json", "--uem", "all.uem", cwd=tmp_path)
+    (tmp_path / "all.uem").write_text(
+        "".join(
+            f"{path.stem} 1 0 {soundfile.info(path).duration}\n"
+            for path in (data / "real").glob("*.flac")
+        )
+    )
+    done = cli(
+        "score",
+        "all.rttm",
+        data / "real.community1.rttm",
+        "--json",
+        "--uem",
+        "all.uem",
+        cwd=tmp_path,
+    )
     report = json.loads(done.stdout)
     assert round(100 * report["der"], 2) == 23.76 and len(report["recordings"]) == 15
 
@@ -155,6 +169,8 @@ def test_bench_reports_by_speaker_count(sample, tmp_path):
         (2, ["run", EXAMPLE, "--min-speakers", 3, "--max-speakers", 2], "contradict"),
         (2, ["run", EXAMPLE, "--rttm", "--json"], "one format"),
         (2, ["run", EXAMPLE, "-o", EXAMPLE], "overwritten"),
+        (2, ["convert", REFERENCE, "-o", REFERENCE], "overwritten"),
+        (2, ["run", EXAMPLE, "--start", -1, "--out-dir", "out"], "start"),
         (2, ["run", EXAMPLE, EXAMPLE], "--out-dir"),
         (2, ["run", EXAMPLE, "--onset", 0.6], "does not apply"),
         (2, ["run", EXAMPLE, "--format", "srt"], "transcript"),
@@ -204,3 +220,27 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_the_work(data, tmp_path):
         process.send_signal(signal.SIGINT)
     os.close(screen)
     assert process.returncode == 130 and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("engine", ["sortformer", "nemotron3"])
+def test_nvidias_engines_take_the_same_flags(models, tmp_path, engine):
+    make_model_folder(tmp_path)
+    for path in models.iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    done = cli(
+        "run",
+        EXAMPLE,
+        "--engine",
+        engine,
+        "--models",
+        tmp_path,
+        "--vad-filter",
+        "--embeddings",
+        "--json",
+    )
+    document = json.loads(done.stdout)
+    assert (
+        document["embeddings"].keys()
+        == {segment["speaker"] for segment in document["segments"]}
+        != set()
+    )

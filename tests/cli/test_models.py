@@ -2,10 +2,11 @@ import shutil
 
 import huggingface_hub
 import pytest
+from typer.testing import CliRunner
+
 from diarize_rs import ModelError, OptionError
 from diarize_rs.cli.models import app
 from diarize_rs.models.sets import SETS
-from typer.testing import CliRunner
 
 
 def run(*arguments):

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import nvidia_models
 import pytest
+
+import nvidia_models
 from diarize_rs import (
     Audio,
     ClusterOptions,

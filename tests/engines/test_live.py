@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, RATE
 
 import diarize_rs
 from diarize_rs import Audio
+from helpers import EXAMPLE, RATE
 
 
 def test_any_push_sizes_give_the_whole_buffer_result_within_five_seconds(pipeline):

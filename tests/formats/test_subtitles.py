@@ -3,10 +3,11 @@ import unicodedata
 
 import av
 import pytest
-from diarize_rs import FormatError
-from diarize_rs.transcript import Transcript
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from diarize_rs import FormatError
+from diarize_rs.transcript import Transcript
 
 SRT = """1
 00:00:01,000 --> 00:00:02,500

@@ -52,6 +52,8 @@ def test_an_rttm_reads_like_a_clean_one(saved, text):
         "SPEAKER a 1 1 -2 <NA> <NA> A <NA> <NA>",
         "SPEAKER a 1 1 2 <NA> <NA> Ada King <NA>",
         "SPEAKER my talk 1 1 2 <NA> <NA> A <NA>",
+        "SPEAKER a 1 1 2 <NA> <NA> Speaker 2 <NA>",
+        "SPEAKER a 1 1e18 2 <NA> <NA> A <NA> <NA>",
         "SPEAKER a 1 1 2",
         "SPEKER a 1 1 2 <NA> <NA> A <NA> <NA>",
     ],

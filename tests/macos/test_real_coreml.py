@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from diarize_rs import Pipeline, score
 from diarize_rs.networks.loader import Networks
 from diarize_rs.networks.self_check import relative_error

@@ -8,10 +8,10 @@ import subprocess
 import threading
 
 import pytest
-from helpers import COMMAND, EXAMPLE, cli
 
 from diarize_rs.models import catalogue
 from diarize_rs.models.store import ModelStore
+from helpers import COMMAND, EXAMPLE, cli
 
 
 def test_the_segmenter_downloads_from_the_real_hub(monkeypatch, tmp_path, unavailable):

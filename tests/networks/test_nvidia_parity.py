@@ -4,8 +4,9 @@ from importlib import import_module
 from unittest import mock
 
 import numpy as np
-import nvidia_models
 import pytest
+
+import nvidia_models
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import Audio, _core
 from diarize_rs.models.store import ModelStore

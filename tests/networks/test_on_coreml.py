@@ -6,6 +6,8 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
+
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import (
     Audio,
@@ -24,7 +26,6 @@ from diarize_rs.networks.self_check import relative_error
 from diarize_rs.settings import Settings
 from ml_program import read_program
 from onnx_oracle import Oracle
-from safetensors.numpy import save_file
 
 WINDOW = ((1, 1, 160000), np.float32)
 CONFIG = {

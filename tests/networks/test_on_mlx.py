@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from diarize_rs import Audio, ModelError, OptionError, Pipeline, _core
 from diarize_rs.networks import on_mlx
 from diarize_rs.networks.loader import Networks

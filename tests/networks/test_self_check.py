@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pytest
+
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import ModelError
 from diarize_rs.networks.self_check import Reference, checked_model, require_speed

@@ -1,8 +1,9 @@
 """Every backend of Sortformer and Nemotron 3 against the float32 graph on ONNX Runtime."""
 
 import numpy as np
-import nvidia_models
 import pytest
+
+import nvidia_models
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import ModelError
 from diarize_rs.models.store import ModelStore

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from diarize_rs import Audio, Diarization
 from diarize_rs.report import html_report, page, sound
 from diarize_rs.transcript import Transcript

@@ -5,6 +5,7 @@ import tracemalloc
 import av
 import numpy as np
 import pytest
+
 from diarize_rs import Audio
 from diarize_rs.report import sound
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import ModelError
 from diarize_rs.runtimes import coreml as runtime

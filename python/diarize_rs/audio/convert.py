@@ -10,7 +10,6 @@ from .. import _core
 from .._core import SAMPLE_RATE
 from ..arrays import Floats, floats
 from ..errors import AudioError
-from ..options import require_whole
 
 MAX_CHANNELS = 64
 # Floats on the scale of 32-bit integers pass; the squares of much larger ones overflow.
@@ -43,7 +42,10 @@ class Converter:
     """Converts the blocks of one recording. It keeps `channel` alone if given, and else mixes."""
 
     def __init__(self, rate: int, channel: int | None = None) -> None:
-        require_whole("sample_rate", rate, 1_000, 768_000)
+        if not (1_000 <= rate <= 768_000 and rate == int(rate)):
+            raise AudioError(
+                f"the sample rate must be a whole number from 1000 to 768000, not {rate}"
+            )
         self.rate = int(rate)
         self._channel = channel
         self._downmix = _core.Downmix()

@@ -9,7 +9,7 @@ import numpy as np
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
 from ..errors import AudioError, LimitError, warn
-from .convert import Converter
+from .convert import MAX_CHANNELS, Converter
 from .truncation import ends_early, is_cut_short
 
 BLOCK_SECONDS = 4
@@ -51,6 +51,9 @@ class Decoder:
                 f"no audio track {track} to decode: there are {len(tracks)}, counted from 0"
             )
         self._stream = tracks[track]
+        if self.channels > MAX_CHANNELS:
+            self.close()
+            raise AudioError(f"there are more than {MAX_CHANNELS} channels")
         self._damaged_at: float | None = None
         start = (self._container.start_time or 0) / 1e6
         has_timeline = self._container.format.name.split(",")[0] in ("mov", "matroska")

@@ -3,7 +3,6 @@
 import copy
 import io
 import os
-import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -11,18 +10,22 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+import av
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
-from ..errors import AudioError, OptionError, one_line
+from ..errors import AudioError, LimitError, OptionError, one_line
 from ..files import StrPath
 from ..options import require_number, require_whole
+from ..turn import LATEST, UNNAMED
 from .convert import Converter, as_frames
 from .decode import BLOCK_SECONDS, Decoder
 
 Source = StrPath | bytes | BinaryIO | NDArray[Any]
+
+_MAX_SPOOLED_BYTES = 4 << 30
 
 
 class Audio:
@@ -49,15 +52,15 @@ class Audio:
     ) -> None:
         require_whole("channel", channel or 0, 0)
         require_whole("track", track, 0)
-        require_number("start", start)
+        require_number("start", start, 0, LATEST)
         if end is not None:
-            require_number("end", end, start + 0.001)
+            require_number("end", end, start + 0.001, LATEST)
         self.channel, self.track, self.start, self.end = channel, track, start, end
         self._rate = sample_rate
         path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
         named = isinstance(path, str | os.PathLike) and path != "<stdin>"
         self.label = os.fspath(cast(str, path)) if named else "audio"
-        self.name = Path(self.label).stem
+        self.name = Path(self.label).stem if named else UNNAMED
         with self._named_errors():
             self._source = _reusable(source)
         if isinstance(self._source, np.ndarray):
@@ -140,7 +143,7 @@ class Audio:
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
-        except (AudioError, OSError) as error:
+        except (AudioError, OSError, av.FFmpegError) as error:
             cause = getattr(error, "strerror", None) or one_line(error)
             raise AudioError(f"{self.label}: {cause}") from error
 
@@ -178,7 +181,12 @@ def _reusable(source: Source) -> Path | BinaryIO | NDArray[Any]:
 def _spooled(pipe: BinaryIO) -> BinaryIO:
     """A copy on disk, since decoders seek and some features read the audio twice."""
     descriptor = tempfile.TemporaryFile()  # noqa: SIM115 - closed when the reader below is collected
-    shutil.copyfileobj(pipe, descriptor)
+    while block := pipe.read(1 << 20):
+        if descriptor.write(block) and descriptor.tell() > _MAX_SPOOLED_BYTES:
+            descriptor.close()
+            raise LimitError(
+                "a pipe may hold 4 GiB; save it as a file, or use a stream for live audio"
+            )
     descriptor.flush()
     reader = open(descriptor.fileno(), "rb", closefd=False)  # noqa: SIM115
     weakref.finalize(reader, descriptor.close)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DiarizeError, DiarizeWarning, OptionError, one_line, warn
+from ..models.store import ModelStore
 from ..options import EngineName
 from ..pipeline import Pipeline
 from ..settings import Settings
@@ -45,7 +46,13 @@ def run_on_ray(
 def _outcomes(
     ray: Any, pipeline: Pipeline, job: Job, waiting: list[Path]
 ) -> Iterator[tuple[Path, Done | str]]:
-    settings = replace(pipeline.settings, threads=pipeline.settings.threads or 1)
+    folder = ModelStore(pipeline.settings.models).folder
+    settings = replace(pipeline.settings, threads=pipeline.settings.threads or 1, models=folder)
+    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+    if 0 < largest < settings.workers:
+        raise OptionError(
+            f"no node of the cluster has {settings.workers} CPUs; ask for fewer threads"
+        )
     task = ray.remote(num_cpus=settings.threads, max_retries=_RETRIES)(_work)
     running: dict[Any, Path] = {}
     while waiting or running:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..errors import AudioError
 from ..files import StrPath
 
 _MEDIA = {
@@ -28,6 +27,5 @@ def _within(folder: Path) -> Iterator[tuple[Path, Path]]:
     )
     visible = [place for place in places if not any(part.startswith(".") for part in place.parts)]
     files = [place for place in visible if not (folder / place).is_dir()]
-    if not files:
-        raise AudioError(f"{folder} holds no audio or video file")
-    return ((folder / place, place) for place in files)
+    # A folder with nothing in it stays in the batch, to be listed among the failures.
+    return iter([(folder / place, place) for place in files] or [(folder, Path("folder"))])

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from ..audio.source import Source
 from ..diarization import Diarization
-from ..errors import DiarizeError, one_line
+from ..errors import DiarizeError, OptionError, one_line
+from ..models.store import ModelStore
 from ..output import Output
 from ..pipeline import Pipeline, Progress
 from ..recipe import Recipe
@@ -38,19 +40,32 @@ class Job:
         content: Source | None = None,
         progress: Progress | None = None,
     ) -> Done | str:
-        """The outcome, or why there is none. `content` stands in for a file that is elsewhere."""
+        """The outcome, or why there is none. `content` stands in for a file that is elsewhere.
+
+        A wrong option is raised, since it would fail every recording alike.
+        """
         try:
             audio = self.recipe.open(path if content is None else content)
             audio.label, audio.name = str(path), path.stem
             result = self.recipe.run(pipeline, audio, progress)
             return Done(result, self.output.render(result, audio))
+        except OptionError:
+            raise
         except (DiarizeError, OSError, MemoryError) as error:
             message = one_line(error)
             return message if message.startswith(str(path)) else f"{path}: {message}"
 
     def fingerprint(self, pipeline: Pipeline) -> str:
         """What changes with any setting that could change an output."""
-        settings = pipeline.engine, replace(pipeline.settings, threads=None), self
+        folder = ModelStore(pipeline.settings.models).folder
+        files = sorted(folder.iterdir()) if folder else []
+        models = [
+            (path.name, path.stat().st_size, path.stat().st_mtime_ns)
+            for path in files
+            if path.exists()
+        ]
+        own = replace(pipeline.settings, threads=None, models=None)
+        settings = _core.__version__, pipeline.engine, own, models, self
         return hashlib.sha256(json.dumps(settings, default=_plain).encode()).hexdigest()
 
 

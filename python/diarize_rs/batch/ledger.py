@@ -1,6 +1,7 @@
 """Which recording each output belongs to, and whether it is up to date.
 
-The records lie in a hidden folder among the outputs, one for each. They hold only hashes.
+The records lie in a hidden folder among the outputs, one for each. They hold only hashes: of the
+recording's path, of its state with the settings, and of the output.
 """
 
 import hashlib
@@ -8,7 +9,8 @@ import os
 from itertools import count
 from pathlib import Path
 
-from ..files import read_text, write_text
+from ..files import as_bytes, read_text, write_text
+from ..models.cache import file_hash
 
 
 class Ledger:
@@ -37,12 +39,12 @@ class Ledger:
                     return output
 
     def is_foreign(self, output: Path) -> bool:
-        """Whether a file is there that no batch wrote."""
-        return output.exists() and len(self._read(output)) < 2
+        """Whether a file is there that no batch wrote, or that somebody has edited since."""
+        return output.exists() and file_hash(output) not in self._read(output)[2:]
 
     def is_current(self, source: Path, output: Path) -> bool:
         """Whether the output was made from the recording as it is now, with these settings."""
-        return output.exists() and self._read(output)[1:] == [self.stamp(source)]
+        return output.exists() and self._read(output)[1:2] == [self.stamp(source)]
 
     def stamp(self, source: Path) -> str:
         """What changes when the recording or the settings do."""
@@ -52,9 +54,12 @@ class Ledger:
     def write(self, source: Path, stamp: str, output: Path, text: str) -> None:
         """Write an output. If this is cut short, the output is ours but not current."""
         output.parent.mkdir(parents=True, exist_ok=True)
-        write_text(self._record(output), f"{self._owner(source)} writing")
+        owner, content = self._owner(source), hashlib.sha256(as_bytes(text)).hexdigest()
+        write_text(
+            self._record(output), " ".join([owner, "writing", content, *self._read(output)[2:]])
+        )
         write_text(output, text)
-        write_text(self._record(output), f"{self._owner(source)} {stamp}")
+        write_text(self._record(output), f"{owner} {stamp} {content}")
 
     def _owner(self, source: Path) -> str:
         """A recording's identity, which holds when it is moved together with its outputs."""

@@ -60,6 +60,9 @@ def run_batch(
     )
     due: dict[Path, tuple[str, Path]] = {}
     for path, place in places.items():
+        if path.is_dir():
+            report.failed[path] = f"{path} holds no audio or video file"
+            continue
         try:
             stamp, output = ledger.stamp(path), ledger.claim(path, place)
         except OSError as error:
@@ -71,7 +74,7 @@ def run_batch(
             report.skipped[path] = output
         elif not overwrite and ledger.is_foreign(output):
             report.failed[path] = (
-                f"{path}: {output} exists, and no batch wrote it; --overwrite replaces it"
+                f"{path}: {output} was edited, or no batch wrote it; --overwrite replaces it"
             )
         else:
             due[path] = stamp, output

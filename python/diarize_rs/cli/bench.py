@@ -81,7 +81,8 @@ def _tables(report: dict[str, Any]) -> str:
 
 
 def _cells(figures: dict[str, Any]) -> list[str]:
-    return [f"{figures[key]:.{0 if key == 'files' else 2}f}" for key in _COLUMNS.values()]
+    rates = [f"{figures[key]:.2f}" if figures["files"] else "-" for key in _COLUMNS.values()]
+    return [str(figures["files"]), *rates[1:]]
 
 
 def _aligned(rows: list[list[str]]) -> str:

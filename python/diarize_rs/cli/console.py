@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import OptionError
-from ..files import write_text
+from ..files import as_bytes, write_text
 
 
 def say(message: str) -> None:
@@ -31,11 +31,11 @@ def check_destination(path: Path | None, *inputs: Path | None) -> None:
 
 def emit(text: str, path: Path | None = None) -> None:
     """Write UTF-8 to a file, all or nothing, or else to standard output."""
-    if path and str(path) != "-":
+    if path and not _is_standard_output(path):
         write_text(path, text)
         return
     try:
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.write(as_bytes(text))
         sys.stdout.buffer.flush()
     except OSError:
         # What is still buffered would fail again, noisily, as Python exits.
@@ -56,3 +56,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(label), total=1)
         yield lambda done: bar.update(task, completed=done)
+
+
+def _is_standard_output(path: Path) -> bool:
+    return str(path) == "-" or (path.exists() and os.path.samestat(path.stat(), os.fstat(1)))

@@ -32,7 +32,7 @@ def convert(
     if not all("=" in pair for pair in rename or ()):
         raise OptionError("--rename takes OLD=NEW, as in --rename SPEAKER_00=Ada")
     loaded, shaping, source = Diarization.load(result, recording), shape.shaping(), None
-    delivery = Delivery(writing, loaded.name, audio)
+    delivery = Delivery(writing, loaded.name, result, audio)
     if audio:
         from ..audio import Audio
 

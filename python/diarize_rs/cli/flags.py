@@ -185,7 +185,9 @@ class Writing:
         if len(asked) > 1:
             raise OptionError(f"choose one format, not {' and '.join(sorted(asked))}")
         ending = self.output.suffix[1:].lower() if self.output else None
-        chosen = asked.pop() if asked else ending if ending in get_args(Format) else default
+        chosen: Any = asked.pop() if asked else ending if ending in get_args(Format) else default
+        if self.collar and not self.score_against:
+            raise OptionError("--collar needs --score-against")
         words = None
         if self.transcript:
             from ..transcript import Transcript

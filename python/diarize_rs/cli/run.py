@@ -115,6 +115,8 @@ def _run_many(
     from ..batch import run_batch
     from ..scoring import Score, score
 
+    if writing.score_against and writing.style("rttm").format == "html":
+        raise OptionError("a report shows its errors only for one recording, not with --out-dir")
     references = _references(writing.score_against, inputs) if writing.score_against else None
     heard, scores = [(recipe.start, recipe.end or float("inf"))], []
 
@@ -137,6 +139,8 @@ def _run_many(
         )
     if scores:
         say(f"All {len(scores)} written: {Score.pooled(scores)}")
+    if references and report.skipped:
+        say("warning: outputs that were up to date are not scored; --overwrite does them again")
     say(
         f"{len(report.written)} written, {len(report.skipped)} up to date, {len(report.failed)} failed"
     )

@@ -1,5 +1,6 @@
 """The light engine: half-overlapping windows, chained, with only a sample of each voice embedded."""
 
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..arrays import Floats
 from ..diarization import Diarization, from_core
 from ..errors import OptionError
 from ..extraction import warn_if_too_few
+from ..interrupt import interruptibly
 from ..networks.loader import Networks
 from ..options import Clustering, ClusterOptions, SpeakerBounds, TurnOptions
 from ..settings import Settings
@@ -52,7 +54,8 @@ class Pyannote:
         with workers(settings.workers) as pool:
             extractor = Extractor(self._networks, _WINDOWS, _TRUNK, pool, settings.workers, keep)
             extraction = extractor.extract(recording)
-        found = _core.chained(
+        link = partial(
+            _core.chained,
             extraction,
             np.stack(probabilities),
             (bounds.least, bounds.most),
@@ -61,7 +64,7 @@ class Pyannote:
             settings.workers,
         )
         result = from_core(
-            *found,
+            *interruptibly(link),
             duration=extraction.duration(),
             offset=recording.offset,
             name=recording.name,

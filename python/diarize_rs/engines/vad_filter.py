@@ -1,6 +1,7 @@
 """Dropping the turns that a voice activity detector does not take for speech."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from .. import _core
 from .._core import SAMPLE_RATE
@@ -8,7 +9,7 @@ from ..arrays import Floats
 from ..diarization import Diarization, in_milliseconds
 from ..networks.vad import FRAME_SAMPLES, Listener, Silero
 from ..options import TurnOptions
-from ..turn import NumberedTurn, named
+from ..turn import NumberedTurn, Turn, named, numbered
 
 _SPEECH = TurnOptions(onset=0.5, offset=0.35, min_speech=0.25, min_silence=0.1)
 
@@ -30,6 +31,18 @@ class VadFilter:
 
     def apply(self, result: Diarization, offset: float) -> Diarization:
         """The turns that are half speech at least, trimmed to it. The audio began at `offset`."""
-        speech = [(start + offset, end + offset, 0, None) for start, end, *_ in self._speech]
-        confirmed = named(_core.confirmed_by(result.numbered(), speech), result.speakers)
-        return result.with_turns(in_milliseconds(confirmed, 0, result.duration))
+        speech: list[NumberedTurn] = [
+            (start + offset, end + offset, 0, None) for start, end, *_ in self._speech
+        ]
+
+        def confirmed(turns: Iterable[Turn]) -> Iterator[Turn]:
+            kept = _core.confirmed_by(numbered(turns, result.speakers), speech)
+            return in_milliseconds(named(kept, result.speakers), 0, result.duration)
+
+        filtered = result.with_turns(confirmed(result))
+        if result.exclusive_turns is None:
+            return filtered
+        exclusive = [
+            turn for turn in confirmed(result.exclusive_turns) if turn.speaker in filtered.speakers
+        ]
+        return replace(filtered, exclusive_turns=tuple(exclusive))

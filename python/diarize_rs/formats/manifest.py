@@ -21,7 +21,8 @@ class Entry(NamedTuple):
 
 def read_manifest(path: StrPath) -> list[Entry]:
     """The entries, with relative paths taken from the manifest's own folder."""
-    folder, entries = Path(path).parent, []
+    folder = Path(path).parent
+    entries: list[Entry] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         where = f"{path}, line {number}"
         try:

@@ -17,8 +17,12 @@ def read_json(path: StrPath) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise FormatError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    except RecursionError:
-        raise FormatError(f"{path}: the JSON is nested too deeply") from None
+    except FormatError:
+        raise
+    except (RecursionError, ValueError):
+        raise FormatError(
+            f"{path}: the JSON is nested too deeply, or has too long a number"
+        ) from None
 
 
 def require_version(path: StrPath, version: object, known: int) -> None:

@@ -1,6 +1,5 @@
 """NIST's RTTM and UEM files."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -8,13 +7,14 @@ from urllib.parse import quote, unquote
 
 from ..errors import FormatError
 from ..files import StrPath, read_text
-from ..turn import Turn
+from ..turn import LATEST, Turn
 
 _OTHER_RECORDS = {
     *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
     *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
 }
-_UNKNOWN = re.compile(r"<NA>|NA|-|[-+]?[\d.]+\*?", re.IGNORECASE)
+# What may follow the speaker. A larger whole number is the rest of a name such as "Speaker 2".
+_UNKNOWN = re.compile(r"<NA>|NA|-|[01]|[-+]?\d*\.\d*\*?", re.IGNORECASE)
 _NEEDS_ESCAPE = re.compile(r"[\s\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
 _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-0\.?0*", re.ASCII)
 
@@ -69,7 +69,7 @@ def _records(path: StrPath) -> Iterator[tuple[str, list[str]]]:
 
 
 def _seconds(where: str, text: str) -> float:
-    if not _NUMBER.fullmatch(text) or not math.isfinite(2 * float(text)):
+    if not _NUMBER.fullmatch(text) or float(text) > LATEST / 2:
         raise FormatError(f"{where}: {text[:40]!r} is not a time in seconds, such as 12.5")
     return float(text)
 

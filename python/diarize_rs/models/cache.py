@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from ..arrays import Tensors
+from ..arrays import Tensors, read_archive
 from ..files import replacing
 
 
@@ -38,11 +37,8 @@ def derived(source_hash: str, recipe: str, make: Callable[[], Tensors]) -> Tenso
     The cache only saves time: if it is damaged or cannot be written, the arrays are made again.
     """
     path = derived_path(source_hash, f"{recipe}.npz")
-    with (
-        suppress(OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile),
-        path.open("rb") as file,
-    ):
-        return dict(np.load(file))
+    with suppress(OSError, ValueError):
+        return read_archive(path)
     arrays = make()
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

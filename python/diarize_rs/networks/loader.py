@@ -13,8 +13,7 @@ from ..models.store import ModelStore
 from ..options import Backend, ComputeUnits, Precision
 from ..plda import Plda
 from ..runtimes import coreml
-from ..runtimes.mlx import require_mlx
-from ..runtimes.onnx import require_cuda
+from ..runtimes.requirements import require_backend
 from ..settings import Settings
 from . import on_coreml, on_cpu, on_mlx
 from .embedder import Embedder, Trunk, WindowEmbedder
@@ -24,8 +23,6 @@ from .segmenter import Segmenter, whole_segmenter
 from .self_check import Reference, require_speed
 
 Loaded = TypeVar("Loaded")
-
-_REQUIREMENTS = {"cuda": require_cuda, "coreml": coreml.require_coreml, "mlx": require_mlx}
 
 
 class Networks:
@@ -43,9 +40,8 @@ class Networks:
         if "cuda" in (self._segmenting, self._embedding) and settings.precision == "int8":
             raise OptionError("the cuda backend runs in float32 only")
         self._refuse_idle_units()
-        for backend, require in _REQUIREMENTS.items():
-            if backend in (self._segmenting, self._embedding):
-                require()
+        require_backend(self._segmenting)
+        require_backend(self._embedding)
 
     def check_embedder(self) -> None:
         """Fail now if the embedder cannot honour the settings. Nothing is loaded."""

@@ -10,8 +10,8 @@ from ..models.catalogue import ModelFile
 from ..models.store import ModelStore
 from ..options import ComputeUnits
 from ..runtimes import coreml
-from ..runtimes.mlx import require_mlx
-from ..runtimes.onnx import OnnxModel, require_cuda
+from ..runtimes.onnx import OnnxModel
+from ..runtimes.requirements import require_backend
 from ..settings import Settings
 from . import nemotron3, nemotron3_mlx, nemotron3_onnx, sortformer, step_coreml
 from .step import Architecture, Preset, StepNetwork
@@ -53,7 +53,6 @@ FAMILIES = {
         {"onnx": ("float32", "int8"), "cuda": ("float32",), "coreml": ("int8",), "mlx": ("int8",)},
     ),
 }
-_REQUIREMENTS = {"cuda": require_cuda, "coreml": coreml.require_coreml, "mlx": require_mlx}
 
 
 class StepNetworks:
@@ -77,8 +76,7 @@ class StepNetworks:
         units = settings.compute_units
         if isinstance(units, ComputeUnits) and units != ComputeUnits(streaming=units.streaming):
             raise OptionError(f"only compute_units.streaming applies to the {engine} engine")
-        if require := _REQUIREMENTS.get(self._runtime):
-            require()
+        require_backend(self._runtime)
         self._tries_coreml = (
             may_choose
             and settings.precision in ("auto", *precisions["coreml"])

@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from ..arrays import Tensors
 from ..errors import ModelError, one_line
+from ..interrupt import interruptibly
 
 # Read once, as the library loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -25,14 +27,18 @@ def require_cuda() -> None:
 
 
 class OnnxModel:
-    """A graph from a file or from its bytes. Each call uses `threads` threads, its own included."""
+    """A graph from a file or from its bytes.
+
+    A call runs in its own thread alone, unless the graph is a large one that is given `threads`.
+    Then Ctrl-C can stop it midway.
+    """
 
     def __init__(
-        self, graph: Path | bytes, name: str, *, threads: int = 1, cuda: bool = False
+        self, graph: Path | bytes, name: str, *, threads: int | None = None, cuda: bool = False
     ) -> None:
-        self._name = name
+        self._name, self._is_slow = name, threads is not None
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = threads or 1
         options.log_severity_level = _FATAL_ONLY
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A pattern is one more buffer for every input shape, and ours vary.
@@ -55,6 +61,14 @@ class OnnxModel:
     def __call__(self, inputs: Tensors, /) -> Tensors:
         """The outputs by name."""
         try:
-            return dict(zip(self.outputs, self._session.run(None, inputs), strict=True))
+            values = self._run_long(inputs) if self._is_slow else self._session.run(None, inputs)
+            return dict(zip(self.outputs, values, strict=True))
         except Exception as error:
             raise ModelError(f"cannot run {self._name}: {one_line(error)}") from error
+
+    def _run_long(self, inputs: Tensors) -> Any:
+        options = onnxruntime.RunOptions()
+        return interruptibly(
+            lambda: self._session.run(None, inputs, options),
+            lambda: setattr(options, "terminate", True),
+        )

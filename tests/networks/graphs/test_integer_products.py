@@ -3,9 +3,10 @@
 import numpy as np
 import onnx
 import pytest
+from onnx import TensorProto, helper, numpy_helper
+
 from diarize_rs.networks.graphs import integer_products
 from diarize_rs.runtimes.onnx import OnnxModel
-from onnx import TensorProto, helper, numpy_helper
 
 INPUTS, OUTPUTS = 96, 40
 

@@ -23,7 +23,9 @@ class Topology:
         except Exception as error:
             raise ModelError(f"{path} is not an ONNX model: {one_line(error)}") from error
         self.nodes = list(self.model.graph.node)
-        self._producers = {output: node for node in self.nodes for output in node.output}
+        self._producers: dict[str, NodeProto] = {
+            output: node for node in self.nodes for output in node.output
+        }
         self._initializers = {tensor.name: tensor for tensor in self.model.graph.initializer}
 
     def source(self, tensor: str) -> str:
@@ -66,7 +68,7 @@ class Topology:
         model = helper.make_model(
             graph, opset_imports=self.model.opset_import, ir_version=self.model.ir_version
         )
-        return model.SerializeToString()
+        return bytes(model.SerializeToString())
 
 
 def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
@@ -109,6 +111,8 @@ class GraphBuilder:
         ends = [float_tensor("input", input_shape)], [float_tensor("output", None)]
         graph = helper.make_graph(self._nodes, "derived", *ends, self._weights)
         opsets = [helper.make_opsetid("", _OPSET)]
-        return helper.make_model(
-            graph, opset_imports=opsets, ir_version=_IR_VERSION
-        ).SerializeToString()
+        return bytes(
+            helper.make_model(
+                graph, opset_imports=opsets, ir_version=_IR_VERSION
+            ).SerializeToString()
+        )

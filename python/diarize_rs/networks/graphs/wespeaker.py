@@ -52,7 +52,7 @@ def trunk_graph(resnet: ResNet) -> bytes:
 def _trunk_output(graph: Topology) -> str:
     for node in reversed(graph.nodes):
         if node.op_type == "Relu" and graph.producer(node.input[0]).op_type == "Add":
-            return node.output[0]
+            return str(node.output[0])
     raise _UnrecognisedError("it has no residual block")
 
 
