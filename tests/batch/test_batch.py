@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -82,8 +83,8 @@ def cluster(tmp_path_factory):
         port = probe.getsockname()[1]
     env = os.environ | {
         "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_AUTH_MODE": "disabled",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_MODE": "token",
     }
     # Even with reporting off, Ray asks cloud metadata servers where it is. A proxy that never
     # listens keeps those requests on this machine.
@@ -93,7 +94,7 @@ def cluster(tmp_path_factory):
     for name, value in {
         "http_proxy": proxy,
         "https_proxy": proxy,
-        "no_proxy": "127.0.0.1,localhost",
+        "no_proxy": "127.0.0.1,127.0.0.2,127.0.0.3,localhost",
     }.items():
         env[name] = env[name.upper()] = value
     start = [
@@ -103,18 +104,19 @@ def cluster(tmp_path_factory):
         "start",
         "--block",
         "--num-cpus=1",
-        "--node-ip-address=127.0.0.1",
     ]
     start += ["--object-store-memory=100000000", "--disable-usage-stats"]
     head = [
         "--head",
+        "--node-ip-address=127.0.0.2",
         f"--port={port}",
         "--include-dashboard=false",
         f"--temp-dir={tmp_path_factory.mktemp('r')}",
     ]
     nodes = []
+    # Ray would swap 127.0.0.1 for the machine's outward address, but leaves its neighbours alone.
     try:
-        for role in (head, [f"--address=127.0.0.1:{port}"]):
+        for role in (head, [f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.3"]):
             nodes.append(
                 psutil.Popen(
                     start + role,
@@ -124,7 +126,7 @@ def cluster(tmp_path_factory):
                 )
             )
             assert any("runtime started" in line for line in nodes[-1].stdout)
-        yield nodes, f"127.0.0.1:{port}", env
+        yield nodes, f"127.0.0.2:{port}", env
     finally:
         dead_end.close()
         for process in [

@@ -82,7 +82,7 @@ def argmax(folder: Path, units: ComputeUnits, quantised: bool) -> ChunkNetworks:
     )
 
     def run(samples: Floats) -> Iterable[tuple[SlotSets, Floats]]:
-        sets = _core.pack_activity(segment(samples), 0.5)
+        sets = _core.pack_activity(segment(samples), None)
         masks = np.stack([_core.pooling_masks(window) for window in sets])
         found = embed(featurise(samples), masks) if sets.any() else np.float32(0)
         active = masks.any(axis=2, keepdims=True)

@@ -13,16 +13,23 @@ use pyo3::prelude::*;
 use crate::cluster::Plda;
 use crate::convert::{extraction_error, model_error, require_shape};
 
+/// Without an `onset`, every cell must be 0 or 1.
 #[pyfunction]
 pub fn pack_activity<'py>(
     py: Python<'py>,
     cells: PyReadonlyArray3<f32>,
-    onset: f32,
+    onset: Option<f32>,
 ) -> PyResult<Bound<'py, PyArray2<u8>>> {
     require_shape("the activity", cells.shape(), [None, None, Some(SLOTS)])?;
     let (windows, frames) = (cells.shape()[0], cells.shape()[1]);
     let cells = cells.as_slice()?;
-    let sets = py.detach(|| core::active_sets(cells, onset));
+    let pack = || {
+        onset.map_or_else(
+            || core::Cells::Dense(cells).pack(frames),
+            |onset| Ok(core::active_sets(cells, onset)),
+        )
+    };
+    let sets = py.detach(pack).map_err(extraction_error)?;
     sets.into_pyarray(py).reshape([windows, frames])
 }
 

@@ -155,7 +155,7 @@ impl Geometry {
 
 impl Cells<'_> {
     /// Check 9: the cells as bits, if each is 0 or 1.
-    fn pack(self, frames: usize) -> Result<Vec<SlotSet>, Error> {
+    pub fn pack(self, frames: usize) -> Result<Vec<SlotSet>, Error> {
         let not_binary = |cell: usize, value| {
             let (window, frame) = (cell / SLOTS / frames, cell / SLOTS % frames);
             Error::NotBinary { window, frame, slot: cell % SLOTS, value }
