@@ -174,6 +174,18 @@ def test_the_vad_filter_trims_turns_to_speech(pipeline, models):
     assert filtered.false_alarm < plain.false_alarm and filtered.der < 0.05
 
 
+def test_the_vad_filter_hears_a_quiet_recording(models, sample):
+    pipeline, samples = (
+        Pipeline.from_pretrained(models=models, vad_filter=True),
+        Audio(sample).read(),
+    )
+    loud, quiet = (pipeline(samples * gain, sample_rate=RATE) for gain in (1, 0.01))
+    assert (
+        difference(loud, quiet) < 0.01
+        and diarize_rs.score(sample.with_suffix(".rttm"), quiet).der < 0.06
+    )
+
+
 def test_importing_the_package_loads_no_runtime():
     code = "import diarize_rs.cli, sys; print({'numpy', 'onnxruntime', 'av'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], env=os.environ).strip() == b"set()"

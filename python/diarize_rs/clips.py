@@ -9,11 +9,11 @@ from . import _core
 from ._core import SAMPLE_RATE
 from .arrays import Floats, floats
 from .audio import Audio, AudioInput, SampleBuffer, as_audio
-from .diarization import Diarization, in_milliseconds
+from .diarization import Diarization
 from .errors import OptionError
 from .files import StrPath, replacing
 from .options import require_number
-from .turn import Turn, named
+from .turn import Turn, in_milliseconds, named
 
 _LOUDNESS_SAMPLES = SAMPLE_RATE // 10
 # Across a longer pause, a recogniser is apt to invent words.

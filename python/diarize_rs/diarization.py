@@ -6,20 +6,28 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import unquote
+from typing import Any
 
 import numpy as np
 
 from . import _core
 from .arrays import Floats
-from .errors import FormatError, OptionError
+from .errors import FormatError, OptionError, listed
 from .files import StrPath
 from .formats import result_json, rttm, svg, tables
+from .formats.rttm import require_recordings
 from .options import require_number
-from .turn import LATEST, UNNAMED, NumberedTurn, Turn, named, numbered, speaker_label
-
-Recording = TypeVar("Recording")
+from .turn import (
+    LATEST,
+    UNNAMED,
+    NumberedTurn,
+    Turn,
+    checked,
+    in_milliseconds,
+    named,
+    numbered,
+    speaker_label,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,14 +54,14 @@ class Diarization:
     speakers: tuple[str, ...] = field(init=False)
 
     def __post_init__(self) -> None:
-        turns = _checked(self.turns)
+        turns = checked(self.turns)
         speakers = tuple(dict.fromkeys(turn.speaker for turn in turns))
         require_number("duration", self.duration, 0, LATEST)
         values: dict[str, Any] = {"turns": turns, "speakers": speakers}
         values["duration"] = max([float(self.duration), *(turn.end for turn in turns)])
         values["name"] = unicodedata.normalize("NFC", self.name) or UNNAMED
         if self.exclusive_turns is not None:
-            values["exclusive_turns"] = _checked(self.exclusive_turns)
+            values["exclusive_turns"] = checked(self.exclusive_turns)
         if self.embeddings is not None:
             values["embeddings"] = np.array(self.embeddings, np.float32).reshape(len(speakers), 256)
             if not np.isfinite(values["embeddings"]).all():
@@ -112,7 +120,7 @@ class Diarization:
     def _contains(self, exclusive: tuple[Turn, ...]) -> bool:
         """Whether some turns give all of this result's speech to one of its speakers at a time."""
         speakers = list(dict.fromkeys([*self.speakers, *(turn.speaker for turn in exclusive)]))
-        own, other = numbered(self.turns, speakers), numbered(_checked(exclusive), speakers)
+        own, other = numbered(self.turns, speakers), numbered(checked(exclusive), speakers)
         spans = [
             sum(end - start for start, end, *_ in _core.merge_gaps(turns, 0))
             for turns in (own, sorted(own + other, key=lambda turn: turn[0]))
@@ -277,29 +285,6 @@ class Diarization:
                 )
 
 
-def listed(names: Iterable[str]) -> str:
-    """The first few names, for a message."""
-    shown = [repr(name) for name in names]
-    return ", ".join(shown[:8] + ["..."] * (len(shown) > 8)) or "none"
-
-
-def require_recordings(
-    path: StrPath, recordings: Mapping[str, Recording], names: Iterable[str]
-) -> list[Recording]:
-    """What a file has for each of some recordings. A name that matches nothing is an error."""
-    wanted = [unicodedata.normalize("NFC", name) for name in names]
-    # Another tool's RTTM may hold a name with a `%20` of its own, which we have read as a space.
-    wanted = [
-        name if name in recordings or unquote(name) not in recordings else unquote(name)
-        for name in wanted
-    ]
-    if lacking := [name for name in wanted if name not in recordings]:
-        raise FormatError(
-            f"{path} has no recording {listed(lacking)} (it has {listed(recordings)})"
-        )
-    return [recordings[name] for name in wanted]
-
-
 def from_core(
     turns: list[NumberedTurn],
     exclusive: list[NumberedTurn] | None,
@@ -315,7 +300,7 @@ def from_core(
         speaker_label(index) for index in range(max((turn[2] + 1 for turn in turns), default=0))
     ]
     own = tuple(in_milliseconds(named(turns, labels), offset, duration))
-    speakers = list(dict.fromkeys(turn.speaker for turn in _checked(own)))
+    speakers = list(dict.fromkeys(turn.speaker for turn in checked(own)))
     return Diarization(
         own,
         duration=offset + duration,
@@ -328,36 +313,3 @@ def from_core(
         if exclusive is None
         else tuple(in_milliseconds(named(exclusive, labels), offset, duration)),
     )
-
-
-def in_milliseconds(turns: Iterable[Turn], offset: float, duration: float) -> Iterator[Turn]:
-    """Turns moved by `offset`, rounded as every format writes them, and kept within the audio."""
-    last = math.floor((offset + duration) * 1000) / 1000
-    for start, end, speaker, confidence in turns:
-        start, end = round(max(start, 0) + offset, 3), min(round(end + offset, 3), last)
-        if start < end:
-            yield Turn(start, end, speaker, None if confidence is None else round(confidence, 3))
-
-
-def _plain(start: float, end: float, speaker: str, confidence: float | None = None) -> Turn:
-    return Turn(
-        float(start), float(end), speaker, None if confidence is None else float(confidence)
-    )
-
-
-def _checked(turns: Iterable[Turn]) -> tuple[Turn, ...]:
-    given = [
-        turn if type(turn) is Turn and type(turn[0]) is type(turn[1]) is float else _plain(*turn)
-        for turn in turns
-    ]
-    for start, end, speaker, confidence in given:
-        if not (
-            0 <= start < end <= LATEST
-            and isinstance(speaker, str)
-            and speaker
-            and 0 <= (confidence or 0) <= 1
-        ):
-            raise OptionError(
-                f"a turn needs 0 <= start < end <= {LATEST} and a speaker's name: {start}, {end}, {speaker!r}"
-            )
-    return tuple(sorted(given, key=lambda turn: turn.start))

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -57,3 +58,9 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return " ".join(str(error).split()) or type(error).__name__
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few names, for a message."""
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:8] + ["..."] * (len(shown) > 8)) or "none"

@@ -14,10 +14,11 @@ from typing import Any, cast
 
 import psutil
 
-from .diarization import Diarization, require_recordings
+from .diarization import Diarization
 from .errors import AudioError, FormatError, LimitError, ModelError, OptionError, one_line, warn
 from .files import StrPath
 from .formats.manifest import Entry, read_manifest
+from .formats.rttm import require_recordings
 from .options import Clustering, EngineName, require_number
 from .pipeline import Pipeline, Progress
 from .scoring import Score, score

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from .diarization import Diarization, listed
-from .errors import OptionError, warn
+from .diarization import Diarization
+from .errors import OptionError, listed, warn
 from .options import Clustering, SpeakerBounds, require_number
 from .voices import THRESHOLD, Voice, name_speakers
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import _core
-from .diarization import Diarization, require_recordings
+from .diarization import Diarization
 from .errors import FormatError, OptionError
 from .files import StrPath
-from .formats.rttm import read_uem
+from .formats.rttm import read_uem, require_recordings
 from .options import require_number
 from .turn import UNNAMED
 

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from ._core import SAMPLE_RATE
 from .arrays import Floats
 from .audio.convert import MAX_CHANNELS, Converter, as_frames
-from .diarization import Diarization, in_milliseconds
+from .diarization import Diarization
 from .engines.base import LiveEngine
 from .errors import OptionError
 from .options import require_whole
-from .turn import NumberedTurn, Turn, speaker_label
+from .turn import NumberedTurn, Turn, in_milliseconds, speaker_label
 
 
 class Update(NamedTuple):

@@ -1,7 +1,10 @@
 """A turn, and turns in the numbered form that the core takes."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+from .errors import OptionError
 
 # The name of a recording that came from memory or a pipe.
 UNNAMED = "unnamed"
@@ -41,3 +44,37 @@ def named(turns: Iterable[NumberedTurn], speakers: Sequence[str]) -> list[Turn]:
     return [
         Turn(start, end, speakers[index], confidence) for start, end, index, confidence in turns
     ]
+
+
+def in_milliseconds(turns: Iterable[Turn], offset: float, duration: float) -> Iterator[Turn]:
+    """Turns moved by `offset`, rounded as every format writes them, and kept within the audio."""
+    last = math.floor((offset + duration) * 1000) / 1000
+    for start, end, speaker, confidence in turns:
+        start, end = round(max(start, 0) + offset, 3), min(round(end + offset, 3), last)
+        if start < end:
+            yield Turn(start, end, speaker, None if confidence is None else round(confidence, 3))
+
+
+def _plain(start: float, end: float, speaker: str, confidence: float | None = None) -> Turn:
+    return Turn(
+        float(start), float(end), speaker, None if confidence is None else float(confidence)
+    )
+
+
+def checked(turns: Iterable[Turn]) -> tuple[Turn, ...]:
+    """Any turns or tuples as `Turn`s sorted by start, if their times and names are sound."""
+    given = [
+        turn if type(turn) is Turn and type(turn[0]) is type(turn[1]) is float else _plain(*turn)
+        for turn in turns
+    ]
+    for start, end, speaker, confidence in given:
+        if not (
+            0 <= start < end <= LATEST
+            and isinstance(speaker, str)
+            and speaker
+            and 0 <= (confidence or 0) <= 1
+        ):
+            raise OptionError(
+                f"a turn needs 0 <= start < end <= {LATEST} and a speaker's name: {start}, {end}, {speaker!r}"
+            )
+    return tuple(sorted(given, key=lambda turn: turn.start))

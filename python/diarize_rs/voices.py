@@ -14,8 +14,8 @@ import platformdirs
 
 from . import _core
 from .arrays import Floats, floats
-from .diarization import Diarization, listed
-from .errors import FormatError, OptionError
+from .diarization import Diarization
+from .errors import FormatError, OptionError, listed
 from .files import StrPath, write_text
 from .formats.result_json import read_json, require_version
 from .options import require_number

@@ -116,3 +116,8 @@ def test_the_parsers_give_valid_values_or_a_format_error(saved, edits):
     with contextlib.suppress(FormatError):
         regions = read_uem(saved(" ".join(fields[1:5])))
         assert all(start <= end for own in regions.values() for start, end in own)
+
+
+def test_a_manifest_with_commas_is_named(saved):
+    with pytest.raises(FormatError, match=r"line 1.*tab"):
+        read_manifest(saved("a.wav,a.rttm"))

@@ -153,7 +153,8 @@ def _run_many(
 def _references(path: Path, inputs: list[Path]) -> "dict[str, Diarization]":
     """The recordings in a reference, which must have every input's."""
     from ..batch.inputs import recordings
-    from ..diarization import Diarization, require_recordings
+    from ..diarization import Diarization
+    from ..formats.rttm import require_recordings
 
     references = Diarization.load_all(path)
     require_recordings(path, references, [recording.stem for recording in recordings(inputs)])

@@ -6,10 +6,10 @@ from dataclasses import replace
 from .. import _core
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
-from ..diarization import Diarization, in_milliseconds
+from ..diarization import Diarization
 from ..networks.vad import FRAME_SAMPLES, Listener, Silero
 from ..options import TurnOptions
-from ..turn import NumberedTurn, Turn, named, numbered
+from ..turn import NumberedTurn, Turn, in_milliseconds, named, numbered
 
 _SPEECH = TurnOptions(onset=0.5, offset=0.35, min_speech=0.25, min_silence=0.1)
 

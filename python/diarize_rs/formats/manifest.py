@@ -1,6 +1,7 @@
 """Lists of recordings: on each line an audio path, then perhaps a reference and a name, tab apart."""
 
 import csv
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,10 +36,10 @@ def read_manifest(path: StrPath) -> list[Entry]:
             or (not entries and cells[0].lower() in _HEADERS)
         ):
             continue
-        if any(cells[3:]) or not cells[0]:
-            raise FormatError(
-                f"{where}: expected an audio path, a reference and a name at most, tab apart"
-            )
+        if not cells[0]:
+            raise FormatError(f"{where}: the audio path is missing")
+        if len(cells) == 1 and {",", ";"} & set(cells[0]) and not os.path.exists(folder / cells[0]):  # noqa: PTH110 - never raises
+            raise FormatError(f"{where}: there is no such file; columns must be a tab apart")
         audio, reference, name = [*cells, "", ""][:3]
         entries.append(
             Entry(folder / audio, folder / reference if reference else None, name or None, where)

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar
 from urllib.parse import quote, unquote
 
-from ..errors import FormatError
+from ..errors import FormatError, listed
 from ..files import StrPath, read_text
 from ..turn import LATEST, Turn
+
+Recording = TypeVar("Recording")
 
 _OTHER_RECORDS = {
     *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
@@ -58,6 +61,23 @@ def read_uem(path: StrPath) -> dict[str, list[tuple[float, float]]]:
             raise FormatError(f"{where}: the region ends before it starts")
         regions.setdefault(_name(fields[0]), []).append((start, end))
     return regions
+
+
+def require_recordings(
+    path: StrPath, recordings: Mapping[str, Recording], names: Iterable[str]
+) -> list[Recording]:
+    """What a file has for each of some recordings. A name that matches nothing is an error."""
+    wanted = [unicodedata.normalize("NFC", name) for name in names]
+    # Another tool's RTTM may hold a name with a `%20` of its own, which we have read as a space.
+    wanted = [
+        name if name in recordings or unquote(name) not in recordings else unquote(name)
+        for name in wanted
+    ]
+    if lacking := [name for name in wanted if name not in recordings]:
+        raise FormatError(
+            f"{path} has no recording {listed(lacking)} (it has {listed(recordings)})"
+        )
+    return [recordings[name] for name in wanted]
 
 
 def _records(path: StrPath) -> Iterator[tuple[str, list[str]]]:

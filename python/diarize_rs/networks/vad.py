@@ -10,6 +10,9 @@ from ..runtimes.onnx import OnnxModel
 
 FRAME_SAMPLES = 512
 _CONTEXT_SAMPLES = 64
+# The network takes quiet speech for silence, so the loudest sample so far is brought to this level.
+_LEVEL = 0.5
+_QUIETEST_PEAK = 1e-4
 
 
 class Silero:
@@ -25,6 +28,7 @@ class Listener:
     def __init__(self, silero: Silero) -> None:
         self._model = silero.model
         self._state = np.zeros((2, 1, 128), np.float32)
+        self._peak = _QUIETEST_PEAK
         self._pending = np.zeros(_CONTEXT_SAMPLES, np.float32)
 
     def push(self, samples: Floats) -> Floats:
@@ -35,7 +39,11 @@ class Listener:
         )
         for frame in range(len(probabilities)):
             heard = pending[None, frame * FRAME_SAMPLES :][:, : _CONTEXT_SAMPLES + FRAME_SAMPLES]
-            outputs = self._model({"input": heard, "state": self._state, "sr": rate})
+            heard = heard - heard.mean()
+            self._peak = max(self._peak, float(np.abs(heard).max()))
+            outputs = self._model(
+                {"input": heard * np.float32(_LEVEL / self._peak), "state": self._state, "sr": rate}
+            )
             probabilities[frame], self._state = outputs["output"][0], outputs["stateN"]
         self._pending = pending[len(probabilities) * FRAME_SAMPLES :]
         return probabilities
