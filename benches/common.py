@@ -30,7 +30,7 @@ def timed(work, repeats=1):
 
 
 def run_command(*arguments, stdin=None):
-    """The seconds and the peak megabytes of one `diarize-rs` process."""
+    """The seconds, the CPU seconds and the peak megabytes of one `diarize-rs` process."""
     began = time.perf_counter()
     process = subprocess.Popen(
         [*COMMAND, *map(str, arguments)], stdin=stdin, stdout=subprocess.DEVNULL
@@ -38,8 +38,10 @@ def run_command(*arguments, stdin=None):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"diarize-rs {arguments} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e6 / 1024
+    return (
+        time.perf_counter() - began,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024),
     )
 
 

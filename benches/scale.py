@@ -31,8 +31,8 @@ def write_long(path, hours):
 
 
 def report(name, *arguments, repeats=1):
-    seconds, megabytes = min(run_command(*arguments) for _ in range(repeats))
-    print(f"{name:28} {seconds:8.2f} s {megabytes:6.0f} MB", flush=True)
+    seconds, cpu, megabytes = min(run_command(*arguments) for _ in range(repeats))
+    print(f"{name:28} {seconds:8.2f} s {cpu:8.2f} CPU s {megabytes:6.0f} MB", flush=True)
 
 
 def main(lengths):
