@@ -24,6 +24,8 @@ const SELECTION_SECONDS: f32 = 300.0;
 /// invents, so its "two people" counts for more than its "one".
 const TOLD_APART: f32 = 0.12;
 const HEARD_AS_ONE: f32 = 0.08;
+/// Between speakers of the first pass it is worth less, since VBx worked from the same tracks.
+const TOLD_APART_AGAIN: f32 = 0.05;
 /// Seconds in shared windows at which the segmenter is half convinced.
 const CONVICTION_SECONDS: f32 = 0.5;
 /// With less solo speech than this, a voice cannot be told from a noise.
@@ -204,9 +206,12 @@ impl<'a> Cast<'a> {
 
         let (shared, together) = (links.shared[(a, b)], links.together[(a, b)]);
         let apart = (shared - 2.0 * together) / (shared + CONVICTION_SECONDS);
-        let threshold =
-            if one.established && other.established { SAME_ESTABLISHED_VOICE } else { SAME_VOICE };
-        noise_free - threshold - apart * if apart > 0.0 { TOLD_APART } else { HEARD_AS_ONE }
+        let (threshold, told_apart) = if one.established && other.established {
+            (SAME_ESTABLISHED_VOICE, TOLD_APART_AGAIN)
+        } else {
+            (SAME_VOICE, TOLD_APART)
+        };
+        noise_free - threshold - apart * if apart > 0.0 { told_apart } else { HEARD_AS_ONE }
     }
 
     /// Gives all that `absorbed` has to `kept`. The last speaker takes the number that falls free.
