@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from .._core import SAMPLE_RATE
-from ..diarization import Diarization, from_core
+from ..diarization import Diarization
 from ..errors import OptionError
 from ..extraction import Extraction, Origin
 from ..networks.loader import Networks
@@ -13,6 +13,7 @@ from .base import Recording
 from .extractor import Extractor
 from .live import LiveCommunity1
 from .pooling import TrunkPlan
+from .replay import replay
 from .tasks import workers
 from .windows import WindowPlan
 
@@ -39,7 +40,7 @@ class Community1:
         settings = self._settings
         if clustering == "online":
             bounds.refuse("online clustering")
-            return self._as_if_live(recording)
+            return replay(self.stream(), recording, recording.advance)
         if settings.matcher_options:
             raise OptionError("matcher_options applies only to streams and online clustering")
         return self.extract(recording).diarize(
@@ -70,21 +71,3 @@ class Community1:
         """The start of a live stream."""
         self._settings.refuse("live community1", {"exact", "window_options", "cluster_options"})
         return LiveCommunity1(self._networks, self._settings.matcher_options)
-
-    def _as_if_live(self, recording: Recording) -> Diarization:
-        live, samples, turns = self.stream(), 0, []
-        for block in recording.blocks:
-            turns += live.push(block)
-            samples += len(block)
-            recording.advance(samples)
-        turns += live.finish()
-        centroids, embedder = live.embeddings()
-        return from_core(
-            sorted(turns, key=lambda turn: (turn[0], turn[2])),
-            None,
-            centroids,
-            duration=samples / SAMPLE_RATE,
-            offset=recording.offset,
-            name=recording.name,
-            embedder=embedder,
-        )

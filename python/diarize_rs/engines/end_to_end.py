@@ -5,7 +5,7 @@ from collections.abc import Callable
 from .. import _core
 from .._core import SAMPLE_RATE
 from ..arrays import Floats, floats
-from ..diarization import Diarization, from_core
+from ..diarization import Diarization
 from ..errors import OptionError, warn
 from ..models.store import ModelStore
 from ..networks.step import ROW_SAMPLES, Preset, StepNetwork
@@ -14,6 +14,7 @@ from ..options import Clustering, SpeakerBounds, TurnOptions, require_choice
 from ..settings import Settings
 from ..turn import NumberedTurn
 from .base import Recording
+from .replay import replay
 
 
 class Tracker:
@@ -95,19 +96,7 @@ class EndToEnd:
             raise OptionError(f"clustering does not apply to the {self._name} engine")
         if bounds.least > 1 or (bounds.most and bounds.most < self._family.architecture.speakers):
             bounds.refuse(f"the {self._name} engine")
-        tracker = self._tracker(self._family.for_files, recording.advance)
-        turns, samples = [], 0
-        for block in recording.blocks:
-            turns += tracker.push(block)
-            samples += len(block)
-        return from_core(
-            sorted(turns + tracker.finish(), key=lambda turn: (turn[0], turn[2])),
-            None,
-            None,
-            duration=samples / SAMPLE_RATE,
-            offset=recording.offset,
-            name=recording.name,
-        )
+        return replay(self._tracker(self._family.for_files, recording.advance), recording)
 
     def stream(self) -> Tracker:
         """The start of a live stream."""

@@ -1,0 +1,30 @@
+"""A whole recording, put through an engine's live form."""
+
+from collections.abc import Callable
+
+from .._core import SAMPLE_RATE
+from ..diarization import Diarization, from_core
+from .base import LiveEngine, Recording
+
+
+def replay(
+    live: LiveEngine, recording: Recording, advance: Callable[[int], None] | None = None
+) -> Diarization:
+    """What a stream would give for the recording. `advance` is told the samples after each block."""
+    turns, samples = [], 0
+    for block in recording.blocks:
+        turns += live.push(block)
+        samples += len(block)
+        if advance:
+            advance(samples)
+    turns += live.finish()
+    centroids, embedder = live.embeddings() or (None, None)
+    return from_core(
+        sorted(turns, key=lambda turn: (turn[0], turn[2])),
+        None,
+        centroids,
+        duration=samples / SAMPLE_RATE,
+        offset=recording.offset,
+        name=recording.name,
+        embedder=embedder,
+    )
