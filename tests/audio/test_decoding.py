@@ -80,6 +80,14 @@ def test_arrays_of_any_type_and_layout(speech):
     assert np.array_equal(Audio(np.c_[speech, -speech], RATE, channel=1).read(), -speech)
 
 
+def test_tags_that_are_not_utf8_do_no_harm(speech, tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.wav", "w", RATE, 1, "FLOAT") as file:
+        file.title = "cafe"
+        file.write(speech)
+    content = (tmp_path / "a.wav").read_bytes().replace(b"cafe", "café".encode("latin-1"), 1)
+    assert np.array_equal(Audio(content).read(), speech)
+
+
 def test_a_pipe_can_be_read_twice(sample, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[sample.read_bytes()]).start()

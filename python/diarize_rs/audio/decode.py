@@ -1,7 +1,7 @@
 """Decoding one audio track of a media file, true to the file's own clock."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -20,6 +20,10 @@ _GAP_SECONDS = 0.05
 _PREROLL_SECONDS = 1.0
 # A later start is the clock of a live stream, not a silence that the listener sits through.
 _LATEST_START_SECONDS = 600
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 class Decoder:
@@ -37,8 +41,8 @@ class Decoder:
                 file,
                 "r",
                 container_options={"protocol_whitelist": "none"},
-                metadata_errors="ignore",
                 buffer_size=1 << 18,
+                **_LENIENT_TAGS,
             )
         except (av.FFmpegError, OSError) as error:
             raise AudioError(
