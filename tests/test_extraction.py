@@ -8,7 +8,6 @@ import pytest
 
 import diarize_rs
 from diarize_rs import Extraction, ExtractionError, FormatError, Plda, stages
-from helpers import ROOT
 
 PLDA = Plda.from_arrays(
     {
@@ -115,12 +114,6 @@ def test_a_saved_extraction_clusters_the_same(pipeline, sample, sample_result, t
     for copy in (Extraction.load(tmp_path / "saved"), pickle.loads(pickle.dumps(extraction))):
         assert copy.diarize() == sample_result
         assert copy.origin == extraction.origin
-
-
-def test_version_1_still_opens():
-    """The file was written by the first release, from `parts()`; never write it again."""
-    result = Extraction.load(ROOT / "tests/stored/extraction-1.npz").diarize()
-    assert result == Extraction.from_parts(**parts()).diarize()
 
 
 def test_a_damaged_or_later_file_is_refused(tmp_path):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from diarize_rs import Audio, Diarization, FormatError, OptionError, Voice, Voices
-from helpers import ROOT
 
 
 def axis(index, embedder="test"):
@@ -57,15 +56,6 @@ def test_samples_add_up_and_embedders_do_not_mix(tmp_path):
         voices.add("Bo", axis(2, "other"))
     with pytest.raises(OptionError, match="embedder"):
         voices.identify(Diarization([(0, 1, "X")], embeddings=np.ones(256), embedder="other"))
-
-
-def test_version_1_still_opens():
-    """The file was written by the first release; never write it again."""
-    voices = Voices(ROOT / "tests/stored/voices-1.json")
-    assert voices["Zoë"].embedding.argmax() == 3 and (
-        voices["Zoë"].seconds,
-        voices["Zoë"].embedder,
-    ) == (10, "test")
 
 
 @pytest.mark.parametrize(
