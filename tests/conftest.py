@@ -1,6 +1,11 @@
-"""Fixtures for all tests. Models and labelled audio come from `../shared`, beside the checkout."""
+"""Fixtures for all tests.
+
+Models and labelled audio come from `../shared`, beside the checkout. Without it, the models come
+from `DIARIZE_RS_MODELS` or the hub, and the example recording stands in where it can.
+"""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -8,8 +13,12 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import diarize_rs
+from diarize_rs.models.sets import files_of, install
+from helpers import EXAMPLE, ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+HAS_SHARED = (SHARED / "models").is_dir()
+GIVEN_MODELS = SHARED / "models" if HAS_SHARED else os.environ.get("DIARIZE_RS_MODELS")
 
 
 def pytest_addoption(parser):
@@ -24,31 +33,61 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("heavy")]
 
 
+def pytest_unconfigure(config):
+    """Ends the run with one line on what was skipped, and why."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or config.option.collectonly:
+        return
+    reasons = Counter(
+        report.longrepr[2].removeprefix("Skipped: ") for report in reporter.stats.get("skipped", [])
+    )
+    if not config.getoption("--heavy"):
+        deselected = reporter.stats.get("deselected", [])
+        reasons["need --heavy"] = sum(bool(item.get_closest_marker("heavy")) for item in deselected)
+    skipped = [f"{count} that {reason}" for reason, count in reasons.most_common() if count]
+    reporter.write_line(f"Skipped: {'; '.join(skipped) or 'nothing'}.")
+
+
 @pytest.fixture(scope="session")
 def unavailable():
-    """Skips the test for a reason, except where `.ci/run` requires every test to run."""
+    """Skips the test for what it needs, except where `.ci/run` requires every test to run."""
     return pytest.fail if os.environ.get("DIARIZE_RS_NO_SKIPS") else pytest.skip
 
 
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    return Path(GIVEN_MODELS).absolute() if GIVEN_MODELS else tmp_path_factory.mktemp("models")
+
+
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
+def own_cache(tmp_path_factory, model_folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DIARIZE_RS_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("DIARIZE_RS_VOICES", str(tmp_path_factory.mktemp("voices") / "voices.json"))
-        patch.setenv("DIARIZE_RS_MODELS", str(ROOT.parent / "shared/models"))
+        patch.setenv("DIARIZE_RS_MODELS", str(model_folder))
         yield
 
 
 @pytest.fixture(scope="session")
 def shared(unavailable):
-    if not (ROOT.parent / "shared/models").is_dir():
-        unavailable("needs the test models and labelled audio in ../shared")
-    return ROOT.parent / "shared"
+    if not HAS_SHARED:
+        unavailable("need the test data in ../shared")
+    return SHARED
 
 
 @pytest.fixture(scope="session")
-def models(shared):
-    return shared / "models"
+def models(model_folder, unavailable):
+    if not GIVEN_MODELS:
+        with pytest.MonkeyPatch.context() as patch:
+            # The hub's own cache outlasts the run.
+            patch.delenv("DIARIZE_RS_CACHE")
+            try:
+                install(files_of(["community1", "vad"]), model_folder)
+            except diarize_rs.ModelError:
+                unavailable(
+                    "need models that the hub did not serve (try `diarize-rs models download`)"
+                )
+    return model_folder
 
 
 @pytest.fixture(scope="session")
@@ -57,9 +96,14 @@ def data(shared):
 
 
 @pytest.fixture(scope="session")
-def sample(data):
-    """Thirty seconds of two speakers, with an RTTM file beside it."""
-    return data / "real/pyannote_sample.flac"
+def sample():
+    """Half a minute of two or three speakers, with an RTTM file beside it."""
+    return SHARED / "data/real/pyannote_sample.flac" if HAS_SHARED else EXAMPLE
+
+
+@pytest.fixture(scope="session")
+def sample_reference(sample):
+    return diarize_rs.Diarization.load(sample.with_suffix(".rttm"))
 
 
 @pytest.fixture(scope="session")

@@ -111,7 +111,7 @@ def coreml(monkeypatch, unavailable):
     try:
         compiled = runtime.coremltools().models._compiled_model
     except ImportError:
-        unavailable("needs coremltools")
+        unavailable("need coremltools")
     stand_in = StandIn()
     monkeypatch.setattr(runtime, "is_apple_silicon", lambda: True)
     monkeypatch.setattr(compiled, "_macos_version", lambda: (15, 0))

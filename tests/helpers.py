@@ -35,7 +35,7 @@ def encode(path, pieces, codec, *, rate=RATE, layout="mono", video_seconds=0, op
     """Write 16 kHz `[channels, samples]` pieces, each at its own start time, through FFmpeg."""
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=rate, layout=layout)
-        stream.bit_rate = 64_000
+        stream.codec_context.bit_rate = 64_000
         if video_seconds:
             picture = container.add_stream("mpeg4", rate=2, width=32, height=32)
             for index in range(2 * video_seconds):

@@ -15,11 +15,14 @@ from unittest import mock
 import numpy as np
 import torch
 
-# Chunk, left and right context, FIFO and update period of the published CoreML bundles.
+# Chunk, left and right context, FIFO and update period. On ONNX, the last two are NVIDIA's.
 _PRESETS = {
-    "default": (340, 1, 40, 40, 188),
-    "balanced": (100, 1, 20, 40, 100),
-    "streaming": (6, 1, 7, 40, 32),
+    ("onnx", "default"): (340, 1, 40, 40, 300),
+    ("onnx", "balanced"): (100, 1, 20, 124, 124),
+    ("onnx", "streaming"): (6, 1, 7, 188, 144),
+    ("coreml", "default"): (340, 1, 40, 40, 300),
+    ("coreml", "balanced"): (100, 1, 20, 40, 100),
+    ("coreml", "streaming"): (6, 1, 7, 40, 32),
 }
 _UNUSED_IMPORTS = {
     "nemo.core.classes.exportable": SimpleNamespace(Exportable=object),
@@ -51,9 +54,9 @@ def features(samples):
     return frames[:, :, : lengths[0]]
 
 
-def probabilities(model, width, preset, samples):
+def probabilities(model, width, backend, preset, samples):
     """`[rows, 4]`, and how many times the cache was compressed."""
-    chunk, left, right, fifo, period = _PRESETS[preset]
+    chunk, left, right, fifo, period = _PRESETS[backend, preset]
     modules = SortformerModules(
         fc_d_model=width,
         chunk_len=chunk,

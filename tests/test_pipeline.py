@@ -21,10 +21,10 @@ def assert_valid(result, seconds):
     assert result.embeddings.shape == (len(result.speakers), 256)
 
 
-def test_the_sample_has_two_speakers(sample, sample_result):
-    assert_valid(sample_result, 30)
-    assert len(sample_result.speakers) == 2
-    assert diarize_rs.score(sample.with_suffix(".rttm"), sample_result).der < 0.06
+def test_the_sample_has_its_speakers(sample, sample_reference, sample_result):
+    assert_valid(sample_result, len(Audio(sample).read()) / RATE)
+    assert len(sample_result.speakers) == len(sample_reference.speakers)
+    assert diarize_rs.score(sample_reference, sample_result).der < 0.06
 
 
 def test_every_kind_of_source_and_any_thread_count_give_one_result(pipeline, models):

@@ -6,6 +6,9 @@ on:
     tags: ["v*"]
   pull_request:
   workflow_dispatch:
+  # Dependencies change while we do not.
+  schedule:
+    - cron: "17 5 * * 1"
 
 permissions:
   contents: read
@@ -63,6 +66,33 @@ jobs:
         run: |
           python -m pip install dist/*.tar.gz
           python -c "import diarize_rs._core"
+
+  install:
+    needs: wheel
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        id: oldest
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-python@v5
+        id: newest
+        with:
+          python-version: "3.x"
+          check-latest: true
+      - uses: actions/download-artifact@v4
+        with:
+          name: wheel-x86_64-unknown-linux-gnu
+          path: dist
+      - name: Test the wheel with the oldest and the newest dependencies
+        env:
+          OLDEST: ${{ steps.oldest.outputs.python-path }}
+          NEWEST: ${{ steps.newest.outputs.python-path }}
+        run: |
+          python -m pip install uv
+          scripts/test-install dist/*.whl "$OLDEST" "$NEWEST"
 
   coreml:
     needs: wheel

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,11 @@ Tensors = dict[str, NDArray[Any]]
 def floats(values: ArrayLike) -> Floats:
     """`values` as the contiguous float32 array that the core borrows."""
     return np.require(values, np.float32, ["C", "A"])
+
+
+def write_archive(file: BinaryIO, arrays: Tensors) -> None:
+    """Write an `.npz` file. Before NumPy 2.2, `allow_pickle` would be stored as one more array."""
+    np.savez(file, **cast(dict[str, Any], arrays))
 
 
 def read_archive(path: Path, max_bytes: int = 1 << 31) -> Tensors:

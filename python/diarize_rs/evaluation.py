@@ -12,8 +12,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any, cast
 
-import psutil
-
+from . import _core
 from .diarization import Diarization
 from .errors import AudioError, FormatError, LimitError, ModelError, OptionError, one_line, warn
 from .files import StrPath
@@ -201,12 +200,12 @@ def _figures(trials: Sequence[Trial]) -> dict[str, Any]:
 def _watching_memory() -> Iterator[list[int]]:
     """This process's resident bytes at the start of the block, and their peak so far."""
     gc.collect()
-    process, done = psutil.Process(), threading.Event()
-    memory = [process.memory_info().rss] * 2
+    done = threading.Event()
+    memory = [_core.resident_bytes()] * 2
 
     def watch() -> None:
         while not done.wait(_MEMORY_SAMPLING_SECONDS):
-            memory[1] = max(memory[1], process.memory_info().rss)
+            memory[1] = max(memory[1], _core.resident_bytes())
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from .arrays import Floats, floats, read_archive
+from .arrays import Floats, floats, read_archive, write_archive
 from .diarization import Diarization, from_core
 from .errors import DiarizeError, ExtractionError, FormatError, OptionError, one_line, warn
 from .files import StrPath, replacing
@@ -192,7 +192,7 @@ class Extraction:
     def save(self, path: StrPath) -> None:
         """Write it as a NumPy archive, readable by its owner alone since it identifies voices."""
         with replacing(path, 0o600) as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, **self._arrays())
+            write_archive(file, self._arrays())
 
     @classmethod
     def load(cls, path: StrPath) -> "Extraction":

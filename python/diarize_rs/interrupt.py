@@ -1,11 +1,20 @@
-"""Keeping Ctrl-C alive during a long native call."""
+"""Keeping Ctrl-C alive during a long native call or a wait."""
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+_WAKE_SECONDS = 0.1
+
+
+def result_of(future: Future[Result]) -> Result:
+    """`future.result()`, in short waits, since Windows delivers Ctrl-C only between them."""
+    while not future.done():
+        wait([future], _WAKE_SECONDS)
+    return future.result()
 
 
 def interruptibly(work: Callable[[], Result], stop: Callable[[], None] | None = None) -> Result:
@@ -20,7 +29,7 @@ def interruptibly(work: Callable[[], Result], stop: Callable[[], None] | None = 
 
     threading.Thread(target=run, name="diarize-rs", daemon=True).start()
     try:
-        return outcome.result()
+        return result_of(outcome)
     finally:
         if stop and not outcome.done():
             stop()

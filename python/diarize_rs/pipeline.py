@@ -67,6 +67,10 @@ class Pipeline:
                 Settings(backend, precision, settings.models, settings.threads)
             )
             self._engine = EndToEnd(engine, settings, self._networks.store)
+        if settings.vad_filter:
+            self._networks.store.expect([catalogue.SILERO_VAD])
+        if settings.embeddings:
+            self._networks.store.expect([catalogue.EMBEDDING])
 
     @classmethod
     def from_pretrained(

@@ -1,5 +1,6 @@
 """The PLDA that turns raw embeddings into the features that VBx clusters."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _SAFETENSORS_KEYS = {
     "tr": "plda.transform",
     "psi": "plda.phi",
 }
+_SAFETENSORS_TYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 
 
 class Plda:
@@ -48,7 +50,7 @@ class Plda:
                 arrays |= (
                     _read_safetensors(path) if path.suffix == ".safetensors" else read_archive(path)
                 )
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, KeyError, TypeError) as error:
                 raise ModelError(f"cannot read the PLDA in {path}: {one_line(error)}") from error
         return cls.from_arrays(arrays)
 
@@ -74,11 +76,14 @@ class Plda:
 
 
 def _read_safetensors(path: Path) -> dict[str, ArrayLike]:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
-    try:
-        tensors = load_file(path)
-    except SafetensorError as error:
-        raise ValueError(error) from error
-    return {name: tensors[key] for name, key in _SAFETENSORS_KEYS.items() if key in tensors}
+    """The file is the length of a JSON table, the table, and the arrays that it locates."""
+    content = path.read_bytes()
+    table_end = 8 + int.from_bytes(content[:8], "little")
+    table, data = json.loads(content[8:table_end]), content[table_end:]
+    arrays: dict[str, ArrayLike] = {}
+    for name, key in _SAFETENSORS_KEYS.items():
+        entry = table[key]
+        start, end = entry["data_offsets"]
+        values = np.frombuffer(data[start:end], _SAFETENSORS_TYPES[entry["dtype"]])
+        arrays[name] = values.reshape(entry["shape"])
+    return arrays

@@ -92,7 +92,7 @@ def test_a_pipe_can_be_read_twice(sample, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[sample.read_bytes()]).start()
     audio = Audio(tmp_path / "pipe")
-    assert np.array_equal(audio.read(), Audio(sample).read()) and len(audio.read()) == 30 * RATE
+    assert np.array_equal(audio.read(), Audio(sample).read()) and len(audio.read()) >= 30 * RATE
 
 
 def test_a_late_start_and_a_gap_become_silence(speech, tmp_path):

@@ -1,106 +1,86 @@
-"""Downloads, and the cache on bad days."""
+"""Model folders, and the cache of what is derived from them."""
 
-import hashlib
-import http.server
 import os
 import shutil
-import subprocess
-import threading
 
+import numpy as np
 import pytest
 
-from diarize_rs.models import catalogue
-from diarize_rs.models.store import ModelStore
-from helpers import COMMAND, EXAMPLE, cli
+from diarize_rs import Audio, ModelError, Pipeline
+from diarize_rs.models.cache import copy_whole, derived
+from helpers import EXAMPLE, cli
+from nvidia_models import make_model_folder
 
 
-def test_the_segmenter_downloads_from_the_real_hub(monkeypatch, tmp_path, unavailable):
-    if os.environ.get("HF_HUB_OFFLINE"):
-        unavailable("needs the Hugging Face hub")
-    monkeypatch.delenv("DIARIZE_RS_MODELS")
+def as_links(folder, target):
+    """Each file as a link to a nameless one in a folder of its own."""
+    (target / "snapshot").mkdir(parents=True)
+    for number, file in enumerate(folder.iterdir()):
+        (target / str(number)).mkdir()
+        blob = shutil.copy(file, target / str(number) / "blob")
+        (target / "snapshot" / file.name).symlink_to(blob)
+    return target / "snapshot"
+
+
+@pytest.mark.filterwarnings("ignore::diarize_rs.DiarizeWarning")
+@pytest.mark.parametrize(
+    ("engine", "settings"),
+    [
+        ("community1", {"vad_filter": True, "precision": "float32"}),
+        ("pyannote", {"precision": "float32"}),
+        ("sortformer", {}),
+        ("nemotron3", {"precision": "auto"}),
+        ("nemotron3", {"precision": "int8"}),
+        ("nemotron3", {"precision": "float32"}),
+    ],
+)
+def test_a_folder_of_links_loads(request, monkeypatch, tmp_path, engine, settings):
+    if engine in ("community1", "pyannote"):
+        folder = request.getfixturevalue("models")
+    else:
+        (tmp_path / "real").mkdir()
+        folder = make_model_folder(tmp_path / "real")
+    monkeypatch.setenv("DIARIZE_RS_CACHE", str(tmp_path / "cache"))
+    linked, real = (
+        Pipeline.from_pretrained(engine, models=models, **settings)(Audio(EXAMPLE, end=8))
+        for models in (as_links(folder, tmp_path / "hub"), folder)
+    )
+    assert linked == real and len(real)
+
+
+def test_a_folder_is_told_all_that_it_lacks(tmp_path):
+    (tmp_path / "plda.npz").touch()
+    lacking = r"has no segmentation\.onnx, embedding\.onnx, xvec_transform\.npz, silero_vad\.onnx;"
+    with pytest.raises(ModelError, match=lacking):
+        Pipeline.from_pretrained(models=tmp_path, backend="cpu", vad_filter=True).load()
+
+
+def test_a_failed_copy_leaves_nothing(tmp_path, monkeypatch):
+    def run_out(_, target):
+        target.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfile", run_out)
+    with pytest.raises(ModelError, match="No space left"):
+        copy_whole(EXAMPLE, tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_derived_arrays_come_back_as_they_were_unless_damaged(tmp_path, monkeypatch):
     monkeypatch.setenv("DIARIZE_RS_CACHE", str(tmp_path))
-    content = ModelStore().path(catalogue.SEGMENTATION).read_bytes()
-    assert hashlib.sha256(content).hexdigest() == catalogue.SEGMENTATION.sha256
+    derived("source", "nothing-1", dict)
+    assert derived("source", "nothing-1", pytest.fail) == {}
 
-
-@pytest.fixture
-def hub(models, tmp_path):
-    """A hub on loopback that serves the test models, and the environment that points at it."""
-    files = {model.path: models / model.name for model in catalogue.SETS["community1"]}
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            server.tokens.append(self.headers["Authorization"])
-            revision, _, path = self.path.partition("/resolve/")[2].partition("/")
-            if path not in files or path in server.refused:
-                return self.send_error(403)
-            content = files[path].read_bytes()
-            content = content[::-1] if path in server.garbled else content
-            self.send_response(200)
-            etag = hashlib.sha256(content).hexdigest()
-            for name, value in {
-                "X-Repo-Commit": revision,
-                "ETag": etag,
-                "Content-Length": len(content),
-            }.items():
-                self.send_header(name, value)
-            self.end_headers()
-            return content
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD() or b"")
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.tokens, server.refused, server.garbled = [], set(), set()
-        server.env = os.environ | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_TOKEN": "secret",
-            "HF_HOME": str(tmp_path / "hf"),
-            "DIARIZE_RS_MODELS": "",
-            "DIARIZE_RS_CACHE": str(tmp_path / "cache"),
-        }
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def test_failed_downloads_are_one_line_and_then_recover(hub, tmp_path):
-    run = ("run", EXAMPLE, "--end", 8)
-    hub.garbled = {catalogue.PLDA.path}
-    assert "SHA-256" in cli(*run, env=hub.env).stderr
-    shutil.rmtree(tmp_path / "cache")
-
-    hub.garbled, hub.refused = set(), {catalogue.EMBEDDING.path}
-    refused = cli(*run, env=hub.env)
-    assert refused.returncode == 1 and len(refused.stderr.splitlines()) == 1
-    assert all(word in refused.stderr for word in ("voxceleb_resnet34_LM.onnx", "403", "--models"))
-
-    hub.refused = set()
-    together = [
-        subprocess.Popen([*COMMAND, *map(str, run)], env=hub.env, stdout=subprocess.PIPE)
-        for _ in "ab"
-    ]
-    outputs = {process.communicate()[0].decode() for process in together}
-    assert len(outputs) == 1 and "SPEAKER_00" in min(outputs) and set(hub.tokens) == {None}
-
-    hub.tokens.clear()
-    for derived in (tmp_path / "cache/derived").iterdir():
-        content = bytearray(derived.read_bytes())
-        content[len(content) // 2] ^= 0xFF
-        derived.write_bytes(content)
-    assert {cli(*run, env=hub.env).stdout} == outputs and hub.tokens == []
+    derived("source", "ones-1", lambda: {"graph": np.ones(1000)})
+    [path] = tmp_path.glob("derived/*ones*")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    path.write_bytes(content)
+    assert derived("source", "ones-1", lambda: {"graph": np.zeros(1)})["graph"].tolist() == [0]
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(models, tmp_path):
     (tmp_path / "file").touch()
-    done = cli(
-        "run",
-        EXAMPLE,
-        "--end",
-        8,
-        env=os.environ | {"DIARIZE_RS_CACHE": str(tmp_path / "file/cache")},
-    )
+    env = os.environ | {"DIARIZE_RS_CACHE": str(tmp_path / "file/cache")}
+    done = cli("run", EXAMPLE, "--end", 8, env=env)
     assert (done.returncode, done.stderr) == (0, "") and "SPEAKER_00" in done.stdout

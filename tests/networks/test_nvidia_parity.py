@@ -30,7 +30,7 @@ def oracles(unavailable):
         try:
             return import_module(name)
         except ImportError as error:
-            unavailable(f"needs PyTorch, transformers and NeMo: {error}")
+            unavailable(f"need PyTorch, transformers and NeMo: {error}")
 
     return load
 
@@ -144,8 +144,8 @@ def test_nemotron3_on_coreml(oracles, speech, tmp_path, coreml, preset, seconds)
     ("backend", "size", "preset", "seconds", "least_compressions"),
     [
         ("onnx", SMALL, "default", 300, 10),
-        ("onnx", SMALL, "balanced", 300, 30),
-        ("onnx", SMALL, "streaming", 180, 60),
+        ("onnx", SMALL, "balanced", 300, 15),
+        ("onnx", SMALL, "streaming", 180, 12),
         ("coreml", WIDE, "default", 120, 4),
         ("coreml", WIDE, "balanced", 60, 5),
         ("coreml", WIDE, "streaming", 40, 8),
@@ -161,7 +161,7 @@ def test_sortformer(
         register_sortformer(request.getfixturevalue("coreml"), tmp_path, weights)
     found = ours("sortformer", tmp_path, preset, samples, backend=backend)
     model = OnnxModel(tmp_path / "sortformer.onnx", "Sortformer")
-    expected = oracles("nemo_oracle").probabilities(model, size.width, preset, samples)
+    expected = oracles("nemo_oracle").probabilities(model, size.width, backend, preset, samples)
     assert_matches(found, *expected, least_compressions)
 
 

@@ -23,6 +23,7 @@ from diarize_rs.networks import on_coreml, on_cpu, self_check
 from diarize_rs.networks.graphs.ml_program import save_trunk
 from diarize_rs.networks.loader import Networks
 from diarize_rs.networks.self_check import relative_error
+from diarize_rs.runtimes import coreml as runtime
 from diarize_rs.settings import Settings
 from ml_program import read_program
 from onnx_oracle import Oracle
@@ -171,6 +172,19 @@ def test_auto_says_when_coreml_is_slower(coreml, one_block, monkeypatch):
     assert trunk(np.zeros((16, 80), np.float32)).shape == (2, 2560)
     assert not coreml.predictions
 
+    monkeypatch.setattr(runtime, "coremltools", lambda: pytest.fail("coremltools is imported"))
+    with pytest.warns(DiarizeWarning, match="1.5 times as long"):
+        Networks(Settings(precision="float32")).embedder()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("exact", [False, True])
+def test_auto_is_quiet_on_a_mac_without_coremltools(models, monkeypatch, caplog, clip, exact):
+    monkeypatch.setattr(runtime, "is_apple_silicon", lambda: True)
+    monkeypatch.setattr(runtime, "find_spec", lambda _: None)
+    assert Pipeline.from_pretrained(exact=exact)(clip).speakers
+    assert not caplog.text
+
 
 def test_auto_survives_a_cache_that_cannot_be_written(coreml, models, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
@@ -229,3 +243,13 @@ def test_the_loader_imports_no_optional_runtime():
     code = "import sys, diarize_rs.networks.loader; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"coremltools", "mlx", "onnx"} & set(loaded)
+
+
+def test_a_run_on_a_macs_cpu_does_not_import_coremltools(sample, models):
+    code = (
+        "import sys, diarize_rs, diarize_rs.runtimes.coreml as runtime\n"
+        "runtime.is_apple_silicon = lambda: True\n"
+        "diarize_rs.diarize(diarize_rs.Audio(sys.argv[1], end=9), backend='cpu')\n"
+        "print('coremltools' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, sample], text=True) == "False\n"

@@ -17,7 +17,7 @@ def oracle(models, unavailable):
     try:
         require_mlx()
     except ModelError:
-        unavailable("needs MLX")
+        unavailable("need MLX")
     return Oracle(models)
 
 

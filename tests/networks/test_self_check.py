@@ -7,7 +7,7 @@ import pytest
 
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import ModelError
-from diarize_rs.networks.self_check import Reference, checked_model, require_speed
+from diarize_rs.networks.self_check import Reference, checked_loader, require_speed
 
 SIGNAL = np.arange(4, dtype=np.float32)
 
@@ -26,7 +26,7 @@ def test_a_verdict_holds_for_one_model_units_and_system(coreml, bundle, monkeypa
     def checks(units):
         caplog.clear()
         coreml.predictions.clear()
-        checked_model(bundle, units, probe, 0.01)
+        checked_loader(bundle, units, probe, 0.01)
         assert bool(coreml.predictions) == ("can take minutes" in caplog.text)
         return [prediction.units for prediction in coreml.predictions]
 
@@ -48,15 +48,15 @@ def test_a_bad_output_fails_now_and_later(coreml, bundle, fault, message):
     coreml.faults["CPU_AND_NE"] = fault
     for _ in range(2):
         with pytest.raises(ModelError, match=f"Twice.mlmodelc fails .* 'ane'.*{message}"):
-            checked_model(bundle, "ane", probe, 0.01)
+            checked_loader(bundle, "ane", probe, 0.01)
     assert len(coreml.predictions) == 2
-    assert probe(checked_model(bundle, "gpu", probe, 0.01)).tolist() == [0, 2, 4, 6]
+    assert probe(checked_loader(bundle, "gpu", probe, 0.01)()).tolist() == [0, 2, 4, 6]
 
 
 def test_an_outside_reference_catches_what_all_units_get_wrong(bundle):
-    checked_model(bundle, "cpu", probe, 0.01, Reference("twice", lambda: 2 * SIGNAL))
+    checked_loader(bundle, "cpu", probe, 0.01, Reference("twice", lambda: 2 * SIGNAL))
     with pytest.raises(ModelError, match="33% off"):
-        checked_model(bundle, "cpu", probe, 0.01, Reference("thrice", lambda: 3 * SIGNAL))
+        checked_loader(bundle, "cpu", probe, 0.01, Reference("thrice", lambda: 3 * SIGNAL))
 
 
 def test_the_first_timing_decides_for_good():
@@ -66,7 +66,15 @@ def test_the_first_timing_decides_for_good():
     def quick():
         pass
 
-    for timed in ((slow, lambda: quick), (quick, lambda: slow)):
+    for timed in ((lambda: slow, lambda: quick), (lambda: quick, lambda: slow)):
         with pytest.raises(ModelError, match="times as long"):
             require_speed("some work", *timed)
-    require_speed("other work", quick, lambda: slow)
+    require_speed("other work", lambda: quick, lambda: slow)
+
+
+def test_a_bundle_of_links_loads_from_a_copy(bundle, tmp_path):
+    linked = tmp_path / "snapshot" / bundle.name
+    linked.mkdir(parents=True)
+    for file in bundle.iterdir():
+        (linked / file.name).symlink_to(file)
+    assert probe(checked_loader(linked, "ane", probe, 0.01)()).tolist() == [0, 2, 4, 6]

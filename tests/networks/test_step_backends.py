@@ -7,7 +7,7 @@ import nvidia_models
 from coreml_stand_in import coreml  # noqa: F401
 from diarize_rs import ModelError
 from diarize_rs.models.store import ModelStore
-from diarize_rs.networks import nemotron3_onnx
+from diarize_rs.networks import nemotron3_onnx, sortformer
 from diarize_rs.networks.graphs import integer_products
 from diarize_rs.networks.reference import reference_windows
 from diarize_rs.networks.step import matrix
@@ -19,12 +19,12 @@ from nvidia_coreml import register_nemotron3, register_sortformer
 WIDE = nvidia_models.Size(width=512, layers=1)
 
 
-def run(engine, folder, preset=None, seconds=3, **settings):
+def run(engine, folder, preset=None, seconds=3, presets=None, **settings):
     family = FAMILIES[engine]
     preset = preset or family.for_files
     network = StepNetworks(engine, Settings(threads=1, **settings), ModelStore(folder))
     samples = np.resize(reference_windows(), seconds * 16_000 + 531)
-    return network.network(preset).probabilities(family.presets[preset], samples)
+    return network.network(preset).probabilities((presets or family.presets)[preset], samples)
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +38,9 @@ def wide(tmp_path_factory):
 
 @pytest.fixture
 def bundles(wide, coreml):  # noqa: F811
-    folder, sortformer, nemotron3 = wide
-    register_sortformer(coreml, folder, sortformer)
-    register_nemotron3(coreml, folder, nemotron3)
+    folder, sortformer_weights, nemotron3_weights = wide
+    register_sortformer(coreml, folder, sortformer_weights)
+    register_nemotron3(coreml, folder, nemotron3_weights)
     return folder, coreml
 
 
@@ -53,8 +53,8 @@ def tiny(tmp_path):
 def mlx(unavailable):
     try:
         require_mlx()
-    except ModelError as error:
-        unavailable(str(error))
+    except ModelError:
+        unavailable("need MLX")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,8 @@ def mlx(unavailable):
 def test_coreml_gives_what_onnx_does(bundles, engine, preset, seconds):
     folder, stand_in = bundles
     found = run(engine, folder, preset, seconds, backend="coreml", compute_units="gpu")
-    expected = run(engine, folder, preset, seconds, backend="onnx", precision="float32")
+    presets = sortformer.BUNDLE_PRESETS if engine == "sortformer" else None
+    expected = run(engine, folder, preset, seconds, presets, backend="onnx", precision="float32")
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert stand_in.predictions[-1].units == "CPU_AND_GPU"
 
@@ -119,6 +120,15 @@ def test_mlx_gives_what_onnx_does(mlx, tmp_path, int8, floats, preset, seconds):
     found = run("nemotron3", tmp_path, preset, seconds, backend="mlx")
     expected = run("nemotron3", tmp_path, preset, seconds, precision="float32")
     np.testing.assert_allclose(found, expected, atol=5e-4)
+
+
+def test_mlx_follows_a_link(mlx, tmp_path):
+    nvidia_models.write_mlx(tmp_path, nvidia_models.nemotron3_weights(), int8=True)
+    expected = run("nemotron3", tmp_path, backend="mlx")
+    (tmp_path / "model.safetensors").symlink_to(
+        (tmp_path / "model.safetensors").rename(tmp_path / "blob")
+    )
+    np.testing.assert_array_equal(run("nemotron3", tmp_path, backend="mlx"), expected)
 
 
 def test_mlx_refuses_other_files(mlx, tmp_path):

@@ -23,7 +23,7 @@ def browser(unavailable):
     except ImportError:
         program = None
     if not program:
-        unavailable("needs Chromium and the playwright package")
+        unavailable("need Chromium and the playwright package")
     with sync_playwright() as driver:
         yield driver.chromium.launch(
             executable_path=program, args=["--disable-background-networking"]

@@ -2,6 +2,7 @@
 import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,10 +58,19 @@ def test_a_failed_prediction_names_the_bundle(bundle):
         CoreMLModel(bundle, "cpu")(ones(1) | {"x": np.ones(3)})
 
 
-def test_links_and_missing_bundles_are_refused(bundle, tmp_path):
-    (bundle / "weight.bin").symlink_to(bundle / "coremldata.bin")
-    with pytest.raises(ModelError, match="needs real files"):
-        CoreMLModel(bundle, "cpu")
+def test_a_python_without_coremltools_is_not_told_to_install_it(monkeypatch):
+    monkeypatch.setattr(runtime, "is_apple_silicon", lambda: True)
+    monkeypatch.setattr(runtime, "find_spec", lambda _: None)
+    for version, advice in (
+        ((3, 13, 1), "pip install"),
+        ((3, 14, 0), "cpu backend, or Python 3.13$"),
+    ):
+        monkeypatch.setattr(runtime, "sys", SimpleNamespace(version_info=version))
+        with pytest.raises(ModelError, match=advice):
+            runtime.require_coreml()
+
+
+def test_a_missing_bundle_is_refused(bundle, tmp_path):
     with pytest.raises(ModelError, match="not a compiled CoreML model"):
         CoreMLModel(tmp_path / "None.mlmodelc", "cpu")
 

@@ -70,7 +70,7 @@ class Decoder:
     @property
     def channels(self) -> int:
         """Channels in the track."""
-        return len(self._stream.layout.channels)
+        return len(self._stream.codec_context.layout.channels)
 
     @property
     def duration(self) -> float | None:

@@ -45,7 +45,10 @@ def emit(text: str, path: Path | None = None) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A callback that draws a bar, if standard error is a terminal."""
+    """A callback that draws a bar, if standard error is a terminal.
+
+    The bar appears at the first call, so it does not hide the progress of a model's download.
+    """
     if not sys.stderr.isatty():
         yield None
         return
@@ -53,9 +56,17 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(label), total=1)
-        yield lambda done: bar.update(task, completed=done)
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(escape(label), total=1)
+
+    def show(done: float) -> None:
+        bar.update(task, completed=done)
+        bar.start()
+
+    try:
+        yield show
+    finally:
+        bar.stop()
 
 
 def _is_standard_output(path: Path) -> bool:

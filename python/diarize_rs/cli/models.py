@@ -53,12 +53,13 @@ def download(
     ] = None,
 ) -> None:
     """Fetch models for use without a network, and print where each one is."""
-    from ..models import store
+    from ..models import hub
     from ..models.sets import files_of, install
 
     folder = folder or context.obj
-    for file in files_of(sets or ["community1"]):
-        typer.echo(install(file, folder.expanduser()) if folder else store.download(file))
+    files = files_of(sets or ["community1"])
+    for path in install(files, folder.expanduser()) if folder else hub.fetch(files):
+        typer.echo(path)
 
 
 @app.command()

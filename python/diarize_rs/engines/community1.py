@@ -24,6 +24,7 @@ class Community1:
     def __init__(self, settings: Settings, networks: Networks) -> None:
         settings.refuse("community1", {"preset", "turn_options"})
         networks.check_embedder()
+        networks.expect_all()
         self._settings, self._networks = settings, networks
         self._windows = settings.window_options or WindowOptions()
 

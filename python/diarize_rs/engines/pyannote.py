@@ -31,6 +31,7 @@ class Pyannote:
     def __init__(self, settings: Settings, networks: Networks) -> None:
         settings.refuse("pyannote", {"exact", "preset", "window_options", "matcher_options"})
         networks.check_embedder()
+        networks.expect_all()
         self._settings, self._networks = settings, networks
 
     def load(self) -> None:

@@ -6,6 +6,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
+from ..interrupt import result_of
+
 Result = TypeVar("Result")
 
 
@@ -39,4 +41,4 @@ class TaskQueue(Generic[Result]):
         """The results that are next and ready, and those that must be waited for to make room."""
         futures = self._futures
         while futures and (drain or len(futures) > self._backlog or futures[0].done()):
-            yield futures.popleft().result()
+            yield result_of(futures.popleft())

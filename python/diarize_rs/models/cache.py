@@ -2,28 +2,37 @@
 
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 
-from ..arrays import Tensors, read_archive
+from ..arrays import Tensors, read_archive, write_archive
+from ..errors import ModelError, one_line
 from ..files import replacing
+
+CACHE_VARIABLE = "DIARIZE_RS_CACHE"
 
 
 def cache_folder() -> Path:
     """`DIARIZE_RS_CACHE`, or else the platform's cache folder for this package."""
-    return Path(
-        os.environ.get("DIARIZE_RS_CACHE") or platformdirs.user_cache_dir("diarize-rs", False)
-    )
+    folder = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("diarize-rs", False)
+    return Path(folder).expanduser()
 
 
 def file_hash(path: Path) -> str:
     """A file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def bundle_hash(path: Path) -> str:
+    """A SHA-256 of all the files in a folder."""
+    hashes = [file_hash(file) for file in sorted(path.rglob("*")) if file.is_file()]
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 def derived_path(source_hash: str, recipe: str) -> Path:
@@ -43,5 +52,28 @@ def derived(source_hash: str, recipe: str, make: Callable[[], Tensors]) -> Tenso
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as scratch, scratch.open("wb") as output:
-            np.savez(output, allow_pickle=False, **arrays)
+            write_archive(output, arrays)
     return arrays
+
+
+def without_links(bundle: Path) -> Path:
+    """A folder itself if it holds only real files, and else a copy in the cache that does."""
+    if not any(file.is_symlink() for file in bundle.rglob("*")):
+        return bundle
+    copy = derived_path(bundle_hash(bundle), "copy") / bundle.name
+    if not copy.exists():
+        copy_whole(bundle, copy)
+    return copy
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    """Copy a file or a folder, following links. It appears whole or not at all."""
+    copy = shutil.copytree if source.is_dir() else shutil.copyfile
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".incoming-", dir=target.parent) as scratch:
+            Path(copy(source, Path(scratch, target.name))).replace(target)
+    except OSError as error:
+        # Another process may have put the same folder there meanwhile.
+        if not target.exists():
+            raise ModelError(f"cannot save {target}: {one_line(error)}") from error

@@ -16,7 +16,7 @@ class Repo:
 class ModelFile:
     """A file, or a bundle if `path` ends in `.mlmodelc`.
 
-    `sha256` is given only where it was computed from the published file itself.
+    A download must match `sha256`, where that is known. Files in a user's folder need not.
     """
 
     name: str
@@ -50,7 +50,12 @@ SEGMENTATION = ModelFile(
     "onnx/model.onnx",
     "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
 )
-EMBEDDING = ModelFile("embedding.onnx", _WESPEAKER, "voxceleb_resnet34_LM.onnx")
+EMBEDDING = ModelFile(
+    "embedding.onnx",
+    _WESPEAKER,
+    "voxceleb_resnet34_LM.onnx",
+    "7bb2f06e9df17cdf1ef14ee8a15ab08ed28e8d0ef5054ee135741560df2ec068",
+)
 PLDA = ModelFile(
     "plda.npz",
     _COMMUNITY1,
@@ -65,7 +70,12 @@ XVEC_TRANSFORM = ModelFile(
 )
 
 _SILERO = Repo("onnx-community/silero-vad", "e71cae966052b992a7eca6b17738916ce0eca4ec", "MIT")
-SILERO_VAD = ModelFile("silero_vad.onnx", _SILERO, "onnx/model.onnx")
+SILERO_VAD = ModelFile(
+    "silero_vad.onnx",
+    _SILERO,
+    "onnx/model.onnx",
+    "a4a068cd6cf1ea8355b84327595838ca748ec29a25bc91fc82e6c299ccdc5808",
+)
 
 # What `diarize-rs models download` fetches for each name.
 SETS: dict[str, tuple[ModelFile, ...]] = {

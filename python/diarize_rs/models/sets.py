@@ -1,15 +1,12 @@
 """The named sets of model files, and filling a model folder with them."""
 
-import shutil
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..errors import ModelError, one_line
 from ..options import require_choice
-from . import apple, catalogue, nvidia
+from . import apple, catalogue, hub, nvidia
+from .cache import copy_whole
 from .catalogue import ModelFile
-from .store import download
 
 SETS = catalogue.SETS | apple.SETS | nvidia.SETS
 
@@ -23,16 +20,9 @@ def files_of(names: Iterable[str]) -> list[ModelFile]:
     return list(dict.fromkeys(files))
 
 
-def install(model: ModelFile, folder: Path) -> Path:
-    """Put a file or bundle into a model folder, whole or not at all. One that is there stays."""
-    target = folder / model.name
-    if target.exists():
-        return target
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".incoming-", dir=folder) as scratch:
-            copy = shutil.copytree if model.is_bundle else shutil.copyfile
-            Path(copy(download(model), Path(scratch, model.name))).replace(target)
-    except OSError as error:
-        raise ModelError(f"cannot save {target}: {one_line(error)}") from error
-    return target
+def install(models: Sequence[ModelFile], folder: Path) -> list[Path]:
+    """Put files and bundles into a model folder. One that is there stays."""
+    missing = [model for model in models if not (folder / model.name).exists()]
+    for model, source in zip(missing, hub.fetch(missing), strict=True):
+        copy_whole(source, folder / model.name)
+    return [folder / model.name for model in models]

@@ -10,13 +10,14 @@ import numpy as np
 from .. import _core
 from .._core import WINDOW_FRAMES
 from ..arrays import Floats, SlotSets, floats
+from ..models.cache import bundle_hash
 from ..options import ComputeUnits, Units
 from ..runtimes import Model
 from .embedder import WindowEmbedder
 from .on_coreml import EXPORT_TOLERANCE, as_segmenter, output, without_empty_masks
 from .probes import probe_embedder, probe_segmenter
 from .reference import reference_windows
-from .self_check import bundle_hash, checked_model
+from .self_check import checked_loader
 
 Network = TypeVar("Network")
 
@@ -98,7 +99,7 @@ def _checked(
     probe: Callable[[Network], Floats],
     tolerance: float = EXPORT_TOLERANCE,
 ) -> Network:
-    return adapt(checked_model(path, units, lambda model: probe(adapt(model)), tolerance))
+    return adapt(checked_loader(path, units, lambda model: probe(adapt(model)), tolerance)())
 
 
 def _fluidaudio_embedder(model: Model) -> WindowEmbedder:

@@ -48,6 +48,18 @@ class Networks:
         if self._settings.precision == "int8" and self._embedding in ("coreml", "mlx"):
             raise OptionError(f"the embedder has no int8 form on the {self._embedding} backend")
 
+    def expect_all(self) -> None:
+        """Tell the store that both networks and the PLDA will be needed."""
+        bundled = self._embedding == "coreml" and self._settings.exact
+        files = [catalogue.SEGMENTATION, catalogue.EMBEDDING]
+        if self._segmenting == "coreml":
+            files += [apple.CONFIG, apple.SEGMENTER]
+        if bundled:
+            files += [apple.CONFIG, apple.EMBEDDER, apple.BUNDLED_PLDA]
+        elif not (self._embedding == "auto" and self._settings.exact):
+            files += [catalogue.PLDA, catalogue.XVEC_TRANSFORM]
+        self.store.expect(files)
+
     def segmenter(self) -> Segmenter:
         """The segmentation network."""
         return self._once("segmenter", self._load_segmenter)
@@ -68,7 +80,7 @@ class Networks:
         files = (
             [apple.BUNDLED_PLDA] if self._bundle() else [catalogue.PLDA, catalogue.XVEC_TRANSFORM]
         )
-        return self._once("plda", lambda: Plda.from_files(*map(self.store.path, files)))
+        return self._once("plda", lambda: Plda.from_files(*self.store.paths(files)))
 
     def _once(self, name: str, load: Callable[[], Loaded]) -> Loaded:
         with self._lock:
@@ -85,7 +97,7 @@ class Networks:
             return "cpu"
         if self._settings.compute_units:
             return "coreml"
-        return "cpu" if self._settings.precision == "int8" else "auto"
+        return "auto" if coreml.is_available() and self._settings.precision != "int8" else "cpu"
 
     def _refuse_idle_units(self) -> None:
         given = self._settings.compute_units
@@ -143,24 +155,30 @@ class Networks:
         resnet, identity = self._resnet()
         precision = "float16" if self._precision == "auto" else "float32"
         units, reference = self._settings.units.embedding, cache(lambda: self._on_cpu("float32"))
-        trunk = on_coreml.load_trunk(resnet, identity, units, precision, lambda: reference().trunk)
-        embedder = _embedder(trunk, resnet, identity)
-        self._require_gain(f"{identity} {precision} trunk", embedder.embed)
-        return embedder
+
+        @cache
+        def load() -> Embedder:
+            trunk = on_coreml.load_trunk(
+                resnet, identity, units, precision, lambda: reference().trunk
+            )
+            return _embedder(trunk, resnet, identity)
+
+        self._require_gain(f"{identity} {precision} trunk", lambda: load().embed)
+        return load()
 
     def _load_bundle(self) -> tuple[WindowEmbedder, str]:
         # It has the ONNX file's identity, since the self-check holds it to that file's output.
         identity, units = self._resnet()[1], self._settings.units.embedding
         reference = Reference(identity, lambda: probe_embedder(self._on_cpu("float32").embed))
-        embed = on_coreml.load_window_embedder(self.store, units, reference)
-        self._require_gain(f"{identity} bundle", embed)
-        return embed, identity
+        load = cache(lambda: on_coreml.load_window_embedder(self.store, units, reference))
+        self._require_gain(f"{identity} bundle", load)
+        return load(), identity
 
-    def _require_gain(self, subject: str, embed: WindowEmbedder) -> None:
+    def _require_gain(self, subject: str, load: Callable[[], WindowEmbedder]) -> None:
         if self._embedding == "auto":
             require_speed(
                 subject,
-                partial(probe_embedder, embed),
+                lambda: partial(probe_embedder, load()),
                 lambda: partial(probe_embedder, self._on_cpu(self._precision).embed),
             )
 

@@ -15,10 +15,12 @@ from .step import StepNetwork, declared_width
 MAX_DRIFT = 0.02
 
 
-def load(graph: Path | bytes, threads: int, cuda: bool = False) -> StepNetwork:
+def load(
+    graph: Path | bytes, threads: int, cuda: bool = False, weights: Path | None = None
+) -> StepNetwork:
     """A graph as it stands."""
     name = graph.name if isinstance(graph, Path) else "Nemotron 3"
-    model = OnnxModel(graph, name, threads=threads, cuda=cuda)
+    model = OnnxModel(graph, name, weights=weights, threads=threads, cuda=cuda)
     return at_true_length(model, declared_width(model, "cached_embeds"))
 
 
@@ -28,7 +30,7 @@ def load_fastest(graph: Path, weights: Path, threads: int) -> StepNetwork:
     def convert() -> Tensors:
         from .graphs import integer_products
 
-        expected = on_reference(load(graph, threads))
+        expected = on_reference(load(graph, threads, weights=weights))
         converted = integer_products.convert(graph, weights)
         if converted and drift(on_reference(load(converted, threads)), expected) <= MAX_DRIFT:
             return {"graph": np.frombuffer(converted, np.uint8)}
@@ -36,7 +38,9 @@ def load_fastest(graph: Path, weights: Path, threads: int) -> StepNetwork:
 
     source = hashlib.sha256(f"{file_hash(graph)} {file_hash(weights)}".encode()).hexdigest()
     faithful = derived(source, "integer-products-1", convert)
-    return load(faithful.pop("graph").tobytes() if faithful else graph, threads)
+    if faithful:
+        return load(faithful.pop("graph").tobytes(), threads)
+    return load(graph, threads, weights=weights)
 
 
 def drift(found: Floats, expected: Floats) -> float:

@@ -22,7 +22,7 @@ from .embedder import Trunk, WindowEmbedder, as_steps
 from .probes import probe_embedder, probe_segmenter, probe_trunk
 from .resnet import ResNet
 from .segmenter import Segmenter, whole_segmenter
-from .self_check import Reference, announce, checked_model
+from .self_check import Reference, announce, checked_loader
 from .tiling import tiled
 
 # In frames. The Neural Engine wants fixed shapes: these suit live audio, a turn and a window.
@@ -38,14 +38,14 @@ def load_segmenter(
 ) -> Segmenter:
     """The published segmenter, if it agrees with `reference` on `probe_segmenter`."""
     names = _tensor_names(store, "segmentation", "input_name", "output_name")
-    model = checked_model(
+    load = checked_loader(
         store.path(apple.SEGMENTER),
         units,
         lambda model: probe_segmenter(as_segmenter(model, *names)),
         EXPORT_TOLERANCE,
         reference,
     )
-    return as_segmenter(model, *names, level=not exact)
+    return as_segmenter(load(), *names, level=not exact)
 
 
 def load_window_embedder(store: ModelStore, units: Units, reference: Reference) -> WindowEmbedder:
@@ -61,16 +61,14 @@ def load_window_embedder(store: ModelStore, units: Units, reference: Reference) 
 
         return without_empty_masks(embed)
 
-    path = store.path(apple.EMBEDDER)
-    return as_embedder(
-        checked_model(
-            path,
-            units,
-            lambda model: probe_embedder(as_embedder(model)),
-            EXPORT_TOLERANCE,
-            reference,
-        )
+    load = checked_loader(
+        store.path(apple.EMBEDDER),
+        units,
+        lambda model: probe_embedder(as_embedder(model)),
+        EXPORT_TOLERANCE,
+        reference,
     )
+    return as_embedder(load())
 
 
 def load_trunk(
@@ -78,19 +76,19 @@ def load_trunk(
 ) -> Trunk:
     """Our ML programs in "float16" or "float32", if each agrees with the trunk of `on_cpu`."""
 
-    def block(frames: int) -> Trunk:
+    def check(frames: int) -> Callable[[], Model]:
         # One frame short, so that the check covers the padding.
         probe = partial(probe_trunk, frames=frames - 1)
-        model = checked_model(
+        return checked_loader(
             _compiled_trunk(resnet, identity, frames, precision),
             units,
             lambda model: probe(_as_block(model, frames)),
             ROUNDING_TOLERANCE,
             Reference(identity, lambda: probe(on_cpu())),
         )
-        return _as_block(model, frames)
 
-    return tiled(resnet, {frames: block(frames) for frames in BLOCKS})
+    loaders = {frames: check(frames) for frames in BLOCKS}
+    return tiled(resnet, {frames: _as_block(load(), frames) for frames, load in loaders.items()})
 
 
 def as_segmenter(model: Model, source: str, scores: str, *, level: bool = False) -> Segmenter:

@@ -7,7 +7,7 @@ import platform
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from ..arrays import Floats, Tensors
 from ..errors import ModelError
-from ..models.cache import derived, file_hash
+from ..models.cache import bundle_hash, derived, without_links
 from ..options import Units
 from ..runtimes import Model
 from ..runtimes.coreml import CoreMLModel
@@ -33,14 +33,16 @@ class Reference(NamedTuple):
     run: Callable[[], Floats]
 
 
-def checked_model(
+def checked_loader(
     path: Path,
     units: Units,
     probe: Callable[[Model], Floats],
     tolerance: float,
     reference: Reference | None = None,
-) -> Model:
-    """Load a bundle, and fail unless it agrees with the CPU on these units and this system.
+) -> Callable[[], Model]:
+    """Fail unless a bundle agrees with the CPU on these units and this system; else give its loader.
+
+    A verdict that is remembered costs no import of coremltools, which may bring PyTorch with it.
 
     Args:
         path: The bundle.
@@ -49,7 +51,7 @@ def checked_model(
         tolerance: The largest `relative_error` to accept.
         reference: By default, the probe of the same bundle on CoreML's CPU.
     """
-    load = cache(lambda on: CoreMLModel(path, on))
+    load = cache(lambda on: CoreMLModel(without_links(path), on))
     identity, expected = reference or ("itself", lambda: probe(load("cpu")))
 
     def compare() -> float:
@@ -64,14 +66,18 @@ def checked_model(
         raise ModelError(
             f"{path.name} fails CoreML's self-check on compute units '{units}': its output {fault}"
         )
-    return load(units)
+    return partial(load, units)
 
 
-def require_speed(subject: str, on_coreml: Work, load_on_cpu: Callable[[], Work]) -> None:
+def require_speed(
+    subject: str, load_on_coreml: Callable[[], Work], load_on_cpu: Callable[[], Work]
+) -> None:
     """Fail if CoreML does the work named `subject` more slowly than all the CPU's cores do."""
-    ratio = _remembered(
-        "speed", subject, lambda: seconds(on_coreml) / seconds(load_on_cpu(), default_threads())
-    )
+
+    def measure() -> float:
+        return seconds(load_on_coreml()) / seconds(load_on_cpu(), default_threads())
+
+    ratio = _remembered("speed", subject, measure)
     if ratio > 1:
         raise ModelError(f"CoreML takes {ratio:.1f} times as long as the CPU here")
 
@@ -99,12 +105,6 @@ def seconds(work: Work, threads: int = 1) -> float:
 
     with ThreadPoolExecutor(threads) as pool:
         return min(one_round() for _ in range(_TIMINGS)) / threads
-
-
-def bundle_hash(path: Path) -> str:
-    """A SHA-256 of all the files in a bundle."""
-    hashes = [file_hash(file) for file in sorted(path.rglob("*")) if file.is_file()]
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 def _remembered(quantity: str, subject: str, measure: Callable[[], float]) -> float:

@@ -19,10 +19,17 @@ from .step import (
 )
 
 ARCHITECTURE = Architecture(speakers=4, cache_rows=188, silence_rows=3, outputs_per_row=1)
+# The FIFO and the update period are NVIDIA's own for about the same latency.
 PRESETS = {
-    "default": Preset(core=340, left=1, right=40, fifo=40, update_period=188),
-    "balanced": Preset(core=100, left=1, right=20, fifo=40, update_period=100),
-    "streaming": Preset(core=6, left=1, right=7, fifo=40, update_period=32),
+    "default": Preset(core=340, left=1, right=40, fifo=40, update_period=300),
+    "balanced": Preset(core=100, left=1, right=20, fifo=124, update_period=124),
+    "streaming": Preset(core=6, left=1, right=7, fifo=188, update_period=144),
+}
+# The CoreML bundles have room for a FIFO of only 40 rows.
+BUNDLE_PRESETS = {
+    "default": PRESETS["default"],
+    "balanced": PRESETS["balanced"]._replace(fifo=40, update_period=100),
+    "streaming": PRESETS["streaming"]._replace(fifo=40, update_period=32),
 }
 
 
@@ -58,7 +65,7 @@ def on_coreml(model: Model, preset: Preset) -> StepNetwork:
             matrix(outputs, "chunk_pre_encoder_embs_out", WIDTH),
         )
 
-    return StepNetwork(ARCHITECTURE, WIDTH, run)
+    return StepNetwork(ARCHITECTURE, WIDTH, run, preset)
 
 
 def _parts(step: Step) -> dict[str, Floats]:

@@ -55,15 +55,19 @@ class Answer(NamedTuple):
 
 
 class StepNetwork(NamedTuple):
-    """A loaded network, on any runtime. Any thread may run it."""
+    """A loaded network, on any runtime. Any thread may run it.
+
+    One whose shapes are fixed has a `fixed_preset`, which it uses in place of any other.
+    """
 
     architecture: Architecture
     width: int
     run: Callable[[Step], Answer]
+    fixed_preset: Preset | None = None
 
     def start(self, preset: Preset) -> _core.ChunkLoop:
         """The state of a new recording."""
-        return _core.ChunkLoop(self.architecture, preset, self.width)
+        return _core.ChunkLoop(self.architecture, self.fixed_preset or preset, self.width)
 
     def decide(self, loop: _core.ChunkLoop) -> Iterator[Floats]:
         """The `[frames, speakers]` probabilities of each step that is due."""

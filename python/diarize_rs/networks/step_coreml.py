@@ -11,7 +11,7 @@ from ..options import Units
 from ..runtimes import Model
 from . import nemotron3, sortformer
 from .reference import reference_windows
-from .self_check import checked_model
+from .self_check import checked_loader
 from .step import WIDTH, Preset, StepNetwork
 
 # Between compute units, relative. Half precision on every unit leaves a few per cent.
@@ -24,7 +24,7 @@ def load_sortformer(bundle: Path, preset: Preset, units: Units) -> StepNetwork:
     def probe(model: Model) -> Floats:
         return sortformer.on_coreml(model, preset).probabilities(preset, reference_windows()[0])
 
-    return sortformer.on_coreml(checked_model(bundle, units, probe, _TOLERANCE), preset)
+    return sortformer.on_coreml(checked_loader(bundle, units, probe, _TOLERANCE)(), preset)
 
 
 def load_nemotron3(pre_encoder: Path, head: Path, silence: Path, units: Units) -> StepNetwork:
@@ -42,10 +42,11 @@ def load_nemotron3(pre_encoder: Path, head: Path, silence: Path, units: Units) -
         assert step, "the reference clip has samples"
         return nemotron3.embed(model, step[0])
 
-    front = checked_model(pre_encoder, units, probe_pre_encoder, _TOLERANCE)
+    front = checked_loader(pre_encoder, units, probe_pre_encoder, _TOLERANCE)
 
     def probe_head(model: Model) -> Floats:
-        network = nemotron3.on_coreml(front, model, learned)
+        network = nemotron3.on_coreml(front(), model, learned)
         return network.probabilities(preset, reference_windows()[0])
 
-    return nemotron3.on_coreml(front, checked_model(head, units, probe_head, _TOLERANCE), learned)
+    back = checked_loader(head, units, probe_head, _TOLERANCE)
+    return nemotron3.on_coreml(front(), back(), learned)

@@ -82,6 +82,8 @@ class StepNetworks:
             and settings.precision in ("auto", *precisions["coreml"])
             and coreml.is_available()
         )
+        if self._runtime != "coreml" and not self._tries_coreml:
+            store.expect(self._files(self._runtime, FAMILIES[engine].for_files))
         self._loaded: dict[tuple[str, tuple[ModelFile, ...]], StepNetwork] = {}
         self._lock = threading.Lock()
 
@@ -117,12 +119,12 @@ class StepNetworks:
         return nvidia.NEMOTRON3_FLOAT32 if in_floats else nvidia.NEMOTRON3_INT8
 
     def _load(self, runtime: str, files: tuple[ModelFile, ...], preset: str) -> StepNetwork:
-        path, *others = map(self._store.path, files)
+        path, *others = self._store.paths(files)
         units, threads = self._settings.units.streaming, self._settings.workers
         cuda = runtime == "cuda"
         match self._engine, runtime, self._settings.precision:
             case "sortformer", "coreml", _:
-                return step_coreml.load_sortformer(path, sortformer.PRESETS[preset], units)
+                return step_coreml.load_sortformer(path, sortformer.BUNDLE_PRESETS[preset], units)
             case "sortformer", _, _:
                 return sortformer.on_onnx(OnnxModel(path, path.name, threads=threads, cuda=cuda))
             case _, "coreml", _:
@@ -133,4 +135,4 @@ class StepNetworks:
             case _, "onnx", "auto":
                 return nemotron3_onnx.load_fastest(path, others[0], threads)
             case _:
-                return nemotron3_onnx.load(path, threads, cuda)
+                return nemotron3_onnx.load(path, threads, cuda, weights=others[0])

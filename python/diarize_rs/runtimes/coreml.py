@@ -18,6 +18,8 @@ from ..errors import ModelError, one_line
 from ..options import Units
 
 _UNITS = {"ane": "CPU_AND_NE", "cpu": "CPU_ONLY", "gpu": "CPU_AND_GPU", "all": "ALL"}
+# The newest that coremltools has wheels for. Its source package installs, but cannot predict.
+_NEWEST_PYTHON = (3, 13)
 
 # Predictions hold the GIL, so one lock for all models costs nothing, and lets them share buffers.
 _lock = threading.Lock()
@@ -40,8 +42,14 @@ def require_coreml() -> None:
     """Fail unless CoreML models can run here."""
     if not is_apple_silicon():
         raise ModelError("the coreml backend needs a Mac with Apple Silicon; use the cpu backend")
-    if not is_available():
-        raise ModelError("the coreml backend needs coremltools: pip install coremltools")
+    if is_available():
+        return
+    if sys.version_info[:2] > _NEWEST_PYTHON:
+        raise ModelError(
+            "the coreml backend needs coremltools, which has no build for this Python; "
+            "use the cpu backend, or Python {}.{}".format(*_NEWEST_PYTHON)
+        )
+    raise ModelError("the coreml backend needs coremltools: pip install coremltools")
 
 
 @cache
@@ -60,15 +68,13 @@ def compile_package(package: Path, bundle: Path) -> None:
 
 
 class CoreMLModel:
-    """A compiled bundle. Floats reach it as float32, and whole numbers as int32."""
+    """A compiled bundle of real files. Floats reach it as float32, and whole numbers as int32."""
 
     def __init__(self, path: Path, units: Units) -> None:
         _require_usable()
         self._name = path.name
         if not path.is_dir():
             raise ModelError(f"{path} is not a compiled CoreML model")
-        if link := next((file for file in path.rglob("*") if file.is_symlink()), None):
-            raise ModelError(f"{link} is a link, and CoreML needs real files: copy with `cp -RL`")
         try:
             library = coremltools()
             self._model = library.models.CompiledMLModel(

@@ -1,6 +1,9 @@
 """ONNX Runtime, on the CPU or through its CUDA provider."""
 
 import os
+import sys
+from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,12 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 _CUDA = "CUDAExecutionProvider"
+_CUDA_OPTIONS = {
+    # TF32 is enough to move the segmenter's speaker changes.
+    "use_tf32": "0",
+    # The default times every algorithm for each new input shape, and ours vary.
+    "cudnn_conv_algo_search": "HEURISTIC",
+}
 _FATAL_ONLY = 4
 
 onnxruntime.disable_telemetry_events()
@@ -26,15 +35,47 @@ def require_cuda() -> None:
         )
 
 
+@cache
+def _preload_cuda_libraries() -> None:
+    """Load CUDA and cuDNN from where pip puts them. The call prints, and results go to stdout."""
+    with redirect_stdout(sys.stderr):
+        onnxruntime.preload_dlls()
+
+
+def _pointing_at(graph: Path | bytes, weights: Path, options: Any) -> bytes:
+    """The graph with its external data in `weights`, whose folder is noted in `options`.
+
+    ONNX Runtime refuses a link that leads out of the graph's folder, as those in the hub's cache do.
+    """
+    import onnx
+
+    model = onnx.load_from_string(graph.read_bytes() if isinstance(graph, Path) else graph)
+    for tensor in model.graph.initializer:
+        for entry in tensor.external_data:
+            if entry.key == "location":
+                entry.value = weights.name
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", str(weights.parent)
+    )
+    content: bytes = model.SerializeToString()
+    return content
+
+
 class OnnxModel:
-    """A graph from a file or from its bytes.
+    """A graph from a file or from its bytes, with its external `weights` if it has any.
 
     A call runs in its own thread alone, unless the graph is a large one that is given `threads`.
     Then Ctrl-C can stop it midway.
     """
 
     def __init__(
-        self, graph: Path | bytes, name: str, *, threads: int | None = None, cuda: bool = False
+        self,
+        graph: Path | bytes,
+        name: str,
+        *,
+        weights: Path | None = None,
+        threads: int | None = None,
+        cuda: bool = False,
     ) -> None:
         self._name, self._is_slow = name, threads is not None
         options = onnxruntime.SessionOptions()
@@ -43,9 +84,12 @@ class OnnxModel:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A pattern is one more buffer for every input shape, and ours vary.
         options.enable_mem_pattern = False
-        # TF32 is enough to move the segmenter's speaker changes.
-        providers = [(_CUDA, {"use_tf32": "0"})] * cuda + ["CPUExecutionProvider"]
+        providers = [(_CUDA, _CUDA_OPTIONS)] * cuda + ["CPUExecutionProvider"]
         try:
+            if cuda:
+                _preload_cuda_libraries()
+            if weights and weights.is_symlink():
+                graph = _pointing_at(graph, weights.resolve(), options)
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers, enable_fallback=False
             )

@@ -4,6 +4,7 @@ mod cluster;
 mod convert;
 mod engines;
 mod extraction;
+mod machine;
 mod networks;
 mod pooling;
 mod score;
@@ -24,10 +25,9 @@ mod _core {
     #[pymodule_export]
     use super::extraction::{Collector, Extraction, check_geometry, speaker_count, window_count};
     #[pymodule_export]
-    use super::networks::{
-        Downmix, SincFront, Trunk, available_threads, decode_powerset, disagreement, fbank,
-        has_integer_dot_products,
-    };
+    use super::machine::{available_threads, has_integer_dot_products, resident_bytes};
+    #[pymodule_export]
+    use super::networks::{Downmix, SincFront, Trunk, decode_powerset, disagreement, fbank};
     #[pymodule_export]
     use super::pooling::{
         EmbeddedWindow, EmbeddingHead, SharedTrunk, pack_activity, pooling_masks, step_at,

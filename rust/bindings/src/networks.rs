@@ -12,22 +12,6 @@ use pyo3::prelude::*;
 
 use crate::convert::{model_error, on_threads, require_shape};
 
-/// Cores that this process may use, within its affinity and its cgroup's quota.
-#[pyfunction]
-pub fn available_threads() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
-#[pyfunction]
-pub fn has_integer_dot_products() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni");
-    #[cfg(target_arch = "aarch64")]
-    return std::arch::is_aarch64_feature_detected!("dotprod");
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    return false;
-}
-
 #[pyclass(module = "diarize_rs._core")]
 pub struct Downmix(features::Downmix);
 
