@@ -2,8 +2,8 @@
 
     python benches/compose.py OUT_DIR
 
-Writes three sets of WAV and RTTM files. `tune` and `held_out` share no voice and no
-pattern; `crowd` draws on all voices, for 11 to 15 speakers.
+Writes five sets of WAV and RTTM files. `tune` and `held_out` share no voice and no pattern, and
+nor do `alike_tune` and `alike_held_out`. `crowd` draws on all voices, for 11 to 15 speakers.
 """
 
 import sys
@@ -14,23 +14,23 @@ import numpy as np
 import soundfile
 from scipy import signal
 
+import alike
 from common import DATA
+from readers import RATE, fill, read_voice
 
-RATE = 16_000
 ROOMS = ("studio", "hall", "phone")
 # (speakers, seconds) of each conversation in a set.
 HALF_PLAN = [(n, s) for n in (1, 2, 2, 3, 4, 4, 5, 6, 8) for s in (40, 120, 300)] + [(4, 900)]
 CROWD_PLAN = [(11, 400), (13, 600), (15, 600)]
-
-
-def read_voice(folder):
-    """A reader's speech at a common level, with pauses over 0.2 s cut short."""
-    samples, _ = soundfile.read(folder / "main.opus", dtype="float32")
-    frames = samples[: len(samples) // 160 * 160].reshape(-1, 160)
-    level = 10 * np.log10((frames**2).mean(axis=1) + 1e-10)
-    loud = level > np.percentile(level, 95) - 28
-    speech = frames[np.convolve(loud, np.ones(21), "same") > 0].ravel()
-    return speech * 0.05 / speech.std()
+EVEN, ODD, ALL = slice(0, None, 2), slice(1, None, 2), slice(None)
+# The readers and patterns of each set, and its plan. The alike sets make their own turns.
+SETS = {
+    "tune": (EVEN, HALF_PLAN),
+    "held_out": (ODD, HALF_PLAN),
+    "crowd": (ALL, CROWD_PLAN),
+    "alike_tune": (EVEN, None),
+    "alike_held_out": (ODD, None),
+}
 
 
 def read_patterns():
@@ -63,12 +63,7 @@ def render(turns, voices, room, rng):
     length = int((max(end for _, end, _ in turns) + 0.5) * RATE)
     mix = np.zeros(length, np.float32)
     for who, voice in zip(sorted({who for *_, who in turns}), voices, strict=False):
-        track = np.zeros(length, np.float32)
-        cursor = rng.integers(len(voice))
-        for start, end, _ in (turn for turn in turns if turn[2] == who):
-            span = np.arange(int(start * RATE), int(end * RATE))
-            track[span] = voice.take(cursor + np.arange(len(span)), mode="wrap")
-            cursor += len(span)
+        track = fill(turns, who, voice, length, rng)
         if room == "hall":
             decay = np.exp(-6.9 * np.arange(8000) / (rng.uniform(0.3, 0.6) * RATE))
             tail = rng.standard_normal(8000) * decay
@@ -83,6 +78,15 @@ def render(turns, voices, room, rng):
     return mix / max(1, np.abs(mix).max())
 
 
+def conversations(voices, patterns, plan, rng):
+    """The name, turns and samples of each conversation of `plan`."""
+    for number, (speakers, seconds) in enumerate(plan):
+        room = ROOMS[(number + number // 3) % 3]
+        turns = excerpt(patterns, speakers, seconds, rng)
+        chosen = [voices[i] for i in rng.permutation(len(voices))]
+        yield f"{room}{number:02}", turns, render(turns, chosen, room, rng)
+
+
 def write(stem, turns, samples):
     stem.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(stem.with_suffix(".wav"), samples, RATE, "PCM_16")
@@ -94,22 +98,20 @@ def write(stem, turns, samples):
     )
 
 
-def main(out):
-    voices = [read_voice(folder) for folder in sorted((DATA / "voices").iterdir())]
-    patterns = read_patterns()
-    sets = {
-        "tune": (voices[::2], patterns[::2], HALF_PLAN),
-        "held_out": (voices[1::2], patterns[1::2], HALF_PLAN),
-        "crowd": (voices, patterns, CROWD_PLAN),
-    }
-    for seed, (name, (cast, conversations, plan)) in enumerate(sets.items()):
-        rng = np.random.default_rng(seed)
-        for number, (speakers, seconds) in enumerate(plan):
-            room = ROOMS[(number + number // 3) % 3]
-            turns = excerpt(conversations, speakers, seconds, rng)
-            chosen = [cast[i] for i in rng.permutation(len(cast))]
-            write(out / name / f"{room}{number:02}", turns, render(turns, chosen, room, rng))
+def compose(out, name):
+    """Write one of `SETS` to a folder of that name."""
+    share, plan = SETS[name]
+    voices = [read_voice(folder) for folder in sorted((DATA / "voices").iterdir())[share]]
+    rng = np.random.default_rng(list(SETS).index(name))
+    if plan:
+        made = conversations(voices, read_patterns()[share], plan, rng)
+    else:
+        made = alike.conversations(voices, rng)
+    for stem, turns, samples in made:
+        write(out / name / stem, turns, samples)
+    return out / name
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for name in SETS:
+        compose(Path(sys.argv[1]), name)
