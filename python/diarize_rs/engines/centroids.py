@@ -23,10 +23,11 @@ def with_embeddings(result: Diarization, audio: Audio, embedder: Embedder) -> Di
     """`result` with centroids of each speaker's longest solos; zeros for one who has none."""
     sums, weights = np.zeros((len(result.speakers), 256)), np.zeros((len(result.speakers), 1))
     for turn, samples in cut(_longest_solos(result), audio):
-        if len(samples) >= _SHORTEST_PIECE * SAMPLE_RATE:
+        if len(samples) >= _SHORTEST_PIECE * SAMPLE_RATE and samples.any():
             row = result.speakers.index(turn.speaker)
-            sums[row] += len(samples) * embedder.embed(samples, floats([[1]]))[0]
-            weights[row] += len(samples)
+            embedding, frames = embedder.embed_speech(samples)
+            sums[row] += frames * embedding
+            weights[row] += frames
     return replace(
         result, embeddings=floats(sums / np.maximum(weights, 1)), embedder=embedder.identity
     )

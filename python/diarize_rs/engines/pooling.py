@@ -135,12 +135,20 @@ class Shared:
             return False
         spans = [(first, last)] if self._is_live else self.core.wanted(first, last)
         samples = self._buffer.read(heard_from * TRUNK_STEP_SAMPLES, heard_to)
-        self._tasks.submit(partial(self._run, samples, heard_from, spans, last))
+        speech = self.core.speech(heard_from, last + plan.future)
+        self._tasks.submit(partial(self._run, samples, speech, heard_from, spans, last))
         self._start = end
         return True
 
-    def _run(self, samples: Floats, origin: int, spans: list[tuple[int, int]], last: int) -> _Block:
-        features = _core.fbank(samples, WINDOW_FEATURES) if spans else samples[:0]
+    def _run(
+        self,
+        samples: Floats,
+        speech: list[bool],
+        origin: int,
+        spans: list[tuple[int, int]],
+        last: int,
+    ) -> _Block:
+        features = _core.speech_fbank(samples, WINDOW_FEATURES, speech) if spans else samples[:0]
         computed = []
         for start, end in spans:
             padded = max(start - self._plan.context, origin), end + self._plan.context

@@ -27,8 +27,13 @@ class Embedder:
     identity: str
 
     def embed(self, window: Floats, masks: Floats) -> Floats:
-        """One raw embedding for each mask over a window's samples."""
+        """One raw embedding for each mask over a window's samples, as pyannote computes it."""
         return self.head.embed(self.trunk(_core.fbank(window, WINDOW_FEATURES)), masks)
+
+    def embed_speech(self, samples: Floats) -> tuple[Floats, int]:
+        """The raw embedding of one person's speech, and its feature frames. Mutes are left out."""
+        features = _core.audible_fbank(samples, WINDOW_FEATURES)
+        return self.head.embed(self.trunk(features), floats([[1]]))[0], len(features)
 
     def reference_embeddings(self) -> Floats:
         """The embeddings of each five seconds of the built-in clip."""

@@ -27,7 +27,10 @@ mod _core {
     #[pymodule_export]
     use super::machine::{available_threads, has_integer_dot_products, resident_bytes};
     #[pymodule_export]
-    use super::networks::{Downmix, SincFront, Trunk, decode_powerset, disagreement, fbank};
+    use super::networks::{
+        Downmix, SincFront, Trunk, audible_fbank, decode_powerset, disagreement, fbank,
+        speech_fbank,
+    };
     #[pymodule_export]
     use super::pooling::{
         EmbeddedWindow, EmbeddingHead, SharedTrunk, pack_activity, pooling_masks, step_at,

@@ -3,7 +3,7 @@
 use diarize_core::extraction;
 use diarize_core::grid::Geometry;
 use diarize_core::{features, trunk};
-use ndarray::s;
+use ndarray::{Axis, s};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray4,
     PyUntypedArrayMethods,
@@ -40,8 +40,42 @@ pub fn fbank<'py>(
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let samples = samples.as_slice()?;
     let frames = py.detach(|| match (features::fbank(samples), mean_frames) {
-        (frames, Some(span)) => features::subtract_sliding_mean(frames.view(), span),
+        (frames, Some(span)) => features::subtract_sliding_mean(frames.view(), span, |_| true),
         (frames, None) => frames,
+    });
+    Ok(frames.into_pyarray(py))
+}
+
+/// Features less the mean of the speech. `speech` has a flag for each trunk step.
+#[pyfunction]
+pub fn speech_fbank<'py>(
+    py: Python<'py>,
+    samples: PyReadonlyArray1<f32>,
+    mean_frames: usize,
+    speech: Vec<bool>,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    let samples = samples.as_slice()?;
+    let frames_per_step = extraction::TRUNK_STEP_SAMPLES / features::HOP;
+    let is_speech = |frame: usize| speech.get(frame / frames_per_step) == Some(&true);
+    let frames = py.detach(|| {
+        features::subtract_speech_mean(features::fbank(samples).view(), mean_frames, is_speech)
+    });
+    Ok(frames.into_pyarray(py))
+}
+
+/// The features of one person's speech without its muted frames, less their mean.
+#[pyfunction]
+pub fn audible_fbank<'py>(
+    py: Python<'py>,
+    samples: PyReadonlyArray1<f32>,
+    mean_frames: usize,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    let samples = samples.as_slice()?;
+    let frames = py.detach(|| {
+        let all = features::fbank(samples);
+        let is_audible = features::audible(all.view(), |_| true);
+        let kept: Vec<usize> = (0..all.nrows()).filter(|&frame| is_audible[frame]).collect();
+        features::subtract_sliding_mean(all.select(Axis(0), &kept).view(), mean_frames, |_| true)
     });
     Ok(frames.into_pyarray(py))
 }

@@ -98,6 +98,8 @@ pub struct SharedTrunk {
     /// How many of `windows` have been embedded, and are kept only for the probes.
     embedded: usize,
     frames: BTreeMap<i64, Vec<f32>>,
+    /// For each step, the windows that hear speech there, less those that hear none.
+    speech_votes: BTreeMap<i64, i32>,
     probes: Option<Probes>,
     next_cell: i64,
 }
@@ -112,6 +114,7 @@ impl SharedTrunk {
             windows: VecDeque::new(),
             embedded: 0,
             frames: BTreeMap::new(),
+            speech_votes: BTreeMap::new(),
             probes,
             next_cell: 0,
         }
@@ -125,7 +128,10 @@ impl SharedTrunk {
     /// Adds the next window. It may begin before the audio does.
     pub fn add_window(&mut self, index: usize, first_sample: i64, frames: Vec<SlotSet>) {
         let steps = WINDOW_STEPS as usize;
-        let talking = resized(aview1(&frames), steps).collect();
+        let talking: Vec<SlotSet> = resized(aview1(&frames), steps).collect();
+        for (step, &set) in (step_at(first_sample)..).zip(&talking) {
+            *self.speech_votes.entry(step).or_default() += if set == 0 { -1 } else { 1 };
+        }
         let mut pooling = vec![0; steps];
         for (slot, mask) in pooling_masks(&frames).rows().into_iter().enumerate() {
             pooling
@@ -171,6 +177,11 @@ impl SharedTrunk {
         wanted.chunk_by(|a, b| b - a <= gap).map(|span| span[0]..span[span.len() - 1] + 1).collect()
     }
 
+    /// Whether each of `steps` is speech, as it is unless most of the windows so far deny it.
+    pub fn speech(&self, steps: Range<i64>) -> Vec<bool> {
+        steps.map(|step| self.speech_votes.get(&step).is_none_or(|&votes| votes >= 0)).collect()
+    }
+
     /// Adds `[steps, channels]` trunk frames.
     pub fn add_frames(&mut self, first_step: i64, frames: ArrayView2<f32>) {
         self.frames
@@ -189,7 +200,9 @@ impl SharedTrunk {
             self.windows.pop_front();
             self.embedded -= 1;
         }
-        self.frames = self.frames.split_off(&(step - WINDOW_STEPS - 1));
+        let oldest = step - WINDOW_STEPS - 1;
+        self.frames = self.frames.split_off(&oldest);
+        self.speech_votes = self.speech_votes.split_off(&oldest);
         embedded
     }
 

@@ -3,11 +3,13 @@
 mod downmix;
 mod fbank;
 mod mel;
+mod normalise;
 mod spectrum;
 
 pub use downmix::Downmix;
-pub use fbank::{FBANK_BANDS, fbank, subtract_sliding_mean};
+pub use fbank::{FBANK_BANDS, fbank};
 pub use mel::{LogMel, MEL_BANDS};
+pub use normalise::{audible, subtract_sliding_mean, subtract_speech_mean};
 
 /// Samples between feature frames: 10 ms.
 pub const HOP: usize = 160;
