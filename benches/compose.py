@@ -2,12 +2,14 @@
 
     python benches/compose.py OUT_DIR
 
-Writes five sets of WAV and RTTM files. `tune` and `held_out` share no voice and no pattern, and
-nor do `alike_tune` and `alike_held_out`. `crowd` draws on all voices, for 11 to 15 speakers.
+Writes six sets of WAV and RTTM files. `tune` and `held_out` share no voice and no pattern, and
+nor do `alike_tune` and `alike_held_out`. `crowd` draws on all voices, for 11 to 15 speakers, and so does
+`crosstalk`, which has a channel for each speaker.
 """
 
 import sys
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ import soundfile
 from scipy import signal
 
 import alike
+import crosstalk
 from common import DATA
 from readers import RATE, fill, read_voice
 
@@ -23,14 +26,6 @@ ROOMS = ("studio", "hall", "phone")
 HALF_PLAN = [(n, s) for n in (1, 2, 2, 3, 4, 4, 5, 6, 8) for s in (40, 120, 300)] + [(4, 900)]
 CROWD_PLAN = [(11, 400), (13, 600), (15, 600)]
 EVEN, ODD, ALL = slice(0, None, 2), slice(1, None, 2), slice(None)
-# The readers and patterns of each set, and its plan. The alike sets make their own turns.
-SETS = {
-    "tune": (EVEN, HALF_PLAN),
-    "held_out": (ODD, HALF_PLAN),
-    "crowd": (ALL, CROWD_PLAN),
-    "alike_tune": (EVEN, None),
-    "alike_held_out": (ODD, None),
-}
 
 
 def read_patterns():
@@ -78,13 +73,24 @@ def render(turns, voices, room, rng):
     return mix / max(1, np.abs(mix).max())
 
 
-def conversations(voices, patterns, plan, rng):
+def conversations(plan, voices, excerpt, rng):
     """The name, turns and samples of each conversation of `plan`."""
     for number, (speakers, seconds) in enumerate(plan):
         room = ROOMS[(number + number // 3) % 3]
-        turns = excerpt(patterns, speakers, seconds, rng)
+        turns = excerpt(speakers, seconds, rng)
         chosen = [voices[i] for i in rng.permutation(len(voices))]
         yield f"{room}{number:02}", turns, render(turns, chosen, room, rng)
+
+
+# Each set's share of the readers and patterns, and what makes it. Its place here is its seed.
+SETS = {
+    "tune": (EVEN, partial(conversations, HALF_PLAN)),
+    "held_out": (ODD, partial(conversations, HALF_PLAN)),
+    "crowd": (ALL, partial(conversations, CROWD_PLAN)),
+    "alike_tune": (EVEN, lambda voices, _, rng: alike.conversations(voices, rng)),
+    "alike_held_out": (ODD, lambda voices, _, rng: alike.conversations(voices, rng)),
+    "crosstalk": (ALL, crosstalk.conversations),
+}
 
 
 def write(stem, turns, samples):
@@ -100,14 +106,10 @@ def write(stem, turns, samples):
 
 def compose(out, name):
     """Write one of `SETS` to a folder of that name."""
-    share, plan = SETS[name]
+    share, make = SETS[name]
     voices = [read_voice(folder) for folder in sorted((DATA / "voices").iterdir())[share]]
     rng = np.random.default_rng(list(SETS).index(name))
-    if plan:
-        made = conversations(voices, read_patterns()[share], plan, rng)
-    else:
-        made = alike.conversations(voices, rng)
-    for stem, turns, samples in made:
+    for stem, turns, samples in make(voices, partial(excerpt, read_patterns()[share]), rng):
         write(out / name / stem, turns, samples)
     return out / name
 

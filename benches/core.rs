@@ -64,7 +64,7 @@ fn stages(criterion: &mut Criterion) {
                 geometry,
                 duration: None,
                 plda: plda.clone(),
-                probes: None,
+                short_windows: None,
             };
             parts.check().expect("the parts are sound")
         };

@@ -21,7 +21,7 @@ from .settings import default_threads
 from .turn import UNNAMED
 
 VERSION = 1
-_PROBE_PARTS = ("probe_cells", "probe_seconds", "probe_embeddings")
+_SHORT_WINDOW_PARTS = ("probe_cells", "probe_seconds", "probe_embeddings", "probe_fine_embeddings")
 # More than the largest extraction that passes the size limits.
 _MAX_STORED_BYTES = 1 << 30
 
@@ -107,7 +107,7 @@ class Extraction:
             "window_grid": tuple(window_grid),
             "frame_grid": tuple(frame_grid),
             "duration": duration,
-            "probes": None,
+            "short_windows": None,
         }
         return cls(_core.Extraction(parts, plda._core), Origin())
 
@@ -167,7 +167,7 @@ class Extraction:
         `"community1"`. `"online"` takes `MatcherOptions` and no speaker counts.
         """
         bounds = SpeakerBounds.of(num_speakers, min_speakers, max_speakers)
-        clustering = clustering or ("refined" if self._core.has_probes() else "community1")
+        clustering = clustering or ("refined" if self._core.has_short_windows() else "community1")
         require_choice("clustering", clustering, Clustering)
         if clustering == "online" and not isinstance(options, ClusterOptions):
             bounds.refuse("online clustering")
@@ -219,7 +219,7 @@ class Extraction:
             "window_index": self.window_index,
             "activity": self._core.activity().reshape(len(self.window_index), -1),
             "embeddings": self.embeddings,
-            **dict(zip(_PROBE_PARTS, self._core.probes() or (), strict=False)),
+            **dict(zip(_SHORT_WINDOW_PARTS, self._core.short_windows() or (), strict=False)),
             **{f"plda_{name}": array for name, array in self.plda.arrays.items()},
         }
 
@@ -227,6 +227,7 @@ class Extraction:
     def _from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Extraction":
         header = json.loads(str(arrays["header"]))
         windows, frames = arrays["activity"].shape
+        arrays = {"probe_fine_embeddings": np.empty(0, np.float16)} | arrays
         parts = {
             "windows": windows,
             "frames": frames,
@@ -237,7 +238,7 @@ class Extraction:
             "window_grid": tuple(header["grids"][0]),
             "frame_grid": tuple(header["grids"][1]),
             "duration": header["duration"],
-            "probes": tuple(arrays[name] for name in _PROBE_PARTS)
+            "short_windows": tuple(arrays[name] for name in _SHORT_WINDOW_PARTS)
             if "probe_cells" in arrays
             else None,
         }

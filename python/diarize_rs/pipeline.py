@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from .diarization import Diarization
 from .engines.base import Engine, Recording
 from .engines.centroids import with_embeddings
 from .engines.community1 import Community1
+from .engines.crosstalk import CrosstalkGate
 from .engines.pyannote import Pyannote
 from .engines.vad_filter import VadFilter
-from .errors import AudioError, OptionError
+from .errors import OptionError
 from .extraction import Extraction, warn_if_too_few
 from .files import StrPath
 from .models import catalogue
@@ -155,7 +156,18 @@ class Pipeline:
         bounds = SpeakerBounds.of(num_speakers, min_speakers, max_speakers)
         require_choice("clustering", clustering or "refined", Clustering)
         source = as_audio(audio, sample_rate)
-        recording = _recording(source, progress)
+        result = self._diarize(source, _recording(source, progress), bounds, clustering)
+        if progress:
+            progress(1.0)
+        return result
+
+    def _diarize(
+        self,
+        source: Audio,
+        recording: Recording,
+        bounds: SpeakerBounds,
+        clustering: Clustering | None = None,
+    ) -> Diarization:
         vad = VadFilter(self._silero) if self.settings.vad_filter else None
         if vad:
             recording = replace(recording, blocks=vad.listen(recording.blocks))
@@ -164,11 +176,7 @@ class Pipeline:
             heard, result = len(result.speakers), vad.apply(result, source.start)
             if heard >= bounds.least:
                 warn_if_too_few(result, bounds)
-        if self.settings.embeddings:
-            result = self.embed(source, result)
-        if progress:
-            progress(1.0)
-        return result
+        return self.embed(source, result) if self.settings.embeddings else result
 
     def extract(
         self, audio: AudioInput, *, sample_rate: int | None = None, progress: Progress | None = None
@@ -192,23 +200,26 @@ class Pipeline:
     def by_channel(
         self, audio: AudioInput, *, sample_rate: int | None = None, progress: Progress | None = None
     ) -> Diarization:
-        """Each channel of a call as one speaker: `SPEAKER_00` is channel 0, and so on."""
+        """Each channel of a call as one speaker: `SPEAKER_00` is channel 0, and so on.
+
+        What a microphone overhears of the other channels' speakers is left out.
+        """
         source = as_audio(audio, sample_rate)
         if source.channel is not None:
             raise OptionError("one channel was picked, so there are no channels to tell apart")
-        channels, parts = source.count_channels(), []
-        if channels < 2:
-            raise AudioError(
-                f"{source.label}: there is one channel, so speakers cannot be told apart by it"
-            )
-        for channel in range(channels):
 
-            def report(done: float, channel: int = channel) -> None:
-                if progress:
-                    progress((channel + done) / channels)
+        def report(channel: int, done: float) -> None:
+            if progress:
+                progress((channel + done) / gate.channels)
 
-            part = self(source.only(channel), progress=report)
+        gate, parts = CrosstalkGate(source, lambda: progress and progress(0.0)), []
+        for channel in range(gate.channels):
+            own = source.only(channel)
+            recording = _recording(own, partial(report, channel))
+            gated = replace(recording, blocks=gate.apply(channel, recording.blocks))
+            part = self._diarize(own, gated, SpeakerBounds.of(None, None, None))
             parts.append(part.rename(dict.fromkeys(part.speakers, speaker_label(channel))))
+            report(channel, 1.0)
         whole = replace(
             parts[0],
             turns=tuple(turn for part in parts for turn in part),

@@ -1,7 +1,7 @@
 //! Making, reading and clustering an extraction.
 
 use diarize_core::cluster;
-use diarize_core::extraction::{self as core, Activity, Cells, Parts, Probes};
+use diarize_core::extraction::{self as core, Activity, Cells, Parts, ShortWindows};
 use diarize_core::grid::{self, Geometry, WINDOW_FRAMES};
 use half::f16;
 use numpy::{
@@ -23,10 +23,19 @@ enum CellsArray<'py> {
     Packed(PyReadonlyArray1<'py, u8>),
 }
 
-type ProbesIn<'py> =
-    (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f32>, PyReadonlyArray1<'py, f16>);
-type ProbesOut<'py> =
-    (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<f16>>);
+/// Cells, seconds, embeddings and fine embeddings.
+type ShortWindowsIn<'py> = (
+    PyReadonlyArray1<'py, u32>,
+    PyReadonlyArray1<'py, f32>,
+    PyReadonlyArray1<'py, f16>,
+    PyReadonlyArray1<'py, f16>,
+);
+type ShortWindowsOut<'py> = (
+    Bound<'py, PyArray1<u32>>,
+    Bound<'py, PyArray1<f32>>,
+    Bound<'py, PyArray1<f16>>,
+    Bound<'py, PyArray1<f16>>,
+);
 
 /// Read from a dictionary. Every array is flat.
 #[derive(FromPyObject)]
@@ -41,7 +50,7 @@ struct PartsDict<'py> {
     window_grid: GridTuple,
     frame_grid: GridTuple,
     duration: Option<f64>,
-    probes: Option<ProbesIn<'py>>,
+    short_windows: Option<ShortWindowsIn<'py>>,
 }
 
 #[pyclass(frozen, module = "diarize_rs._core")]
@@ -64,10 +73,13 @@ impl Extraction {
             geometry: Geometry { window: grid(given.window_grid), frame: grid(given.frame_grid) },
             duration: given.duration,
             plda: plda.0.clone(),
-            probes: given.probes.map(|(cells, seconds, embeddings)| Probes {
-                cells: cells.as_array().to_vec(),
-                seconds: seconds.as_array().to_vec(),
-                embeddings: embeddings.as_array().to_vec(),
+            short_windows: given.short_windows.map(|(cells, seconds, embeddings, fine)| {
+                ShortWindows {
+                    cells: cells.as_array().to_vec(),
+                    seconds: seconds.as_array().to_vec(),
+                    embeddings: embeddings.as_array().to_vec(),
+                    fine_embeddings: fine.as_array().to_vec(),
+                }
             }),
         };
         py.detach(|| parts.check()).map(Self).map_err(extraction_error)
@@ -101,16 +113,17 @@ impl Extraction {
         Plda(self.0.plda().clone())
     }
 
-    fn has_probes(&self) -> bool {
-        self.0.probes().is_some()
+    fn has_short_windows(&self) -> bool {
+        self.0.short_windows().is_some()
     }
 
-    fn probes<'py>(&self, py: Python<'py>) -> Option<ProbesOut<'py>> {
-        let probes = self.0.probes()?;
+    fn short_windows<'py>(&self, py: Python<'py>) -> Option<ShortWindowsOut<'py>> {
+        let short_windows = self.0.short_windows()?;
         Some((
-            probes.cells.to_pyarray(py),
-            probes.seconds.to_pyarray(py),
-            probes.embeddings.to_pyarray(py),
+            short_windows.cells.to_pyarray(py),
+            short_windows.seconds.to_pyarray(py),
+            short_windows.embeddings.to_pyarray(py),
+            short_windows.fine_embeddings.to_pyarray(py),
         ))
     }
 
@@ -161,8 +174,10 @@ impl Collector {
         duration: f64,
         trunk: Option<&mut SharedTrunk>,
     ) -> PyResult<Extraction> {
-        let probes = trunk.and_then(|trunk| trunk.0.take_probes());
-        py.detach(|| self.0.finish(duration, probes)).map(Extraction).map_err(extraction_error)
+        let short_windows = trunk.and_then(|trunk| trunk.0.take_short_windows());
+        py.detach(|| self.0.finish(duration, short_windows))
+            .map(Extraction)
+            .map_err(extraction_error)
     }
 }
 

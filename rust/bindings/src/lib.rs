@@ -2,6 +2,7 @@
 
 mod cluster;
 mod convert;
+mod crosstalk;
 mod engines;
 mod extraction;
 mod machine;
@@ -20,6 +21,8 @@ mod _core {
 
     #[pymodule_export]
     use super::cluster::{Plda, ahc, vbx};
+    #[pymodule_export]
+    use super::crosstalk::{BandPowers, own_speech};
     #[pymodule_export]
     use super::engines::{Live, chained, match_voices, slot_probabilities};
     #[pymodule_export]

@@ -1,6 +1,7 @@
 //! The arithmetic of speaker diarization. Nothing here touches a file, a model format or Python.
 
 pub mod cluster;
+pub mod crosstalk;
 pub mod extraction;
 pub mod features;
 pub mod grid;

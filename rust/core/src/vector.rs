@@ -76,3 +76,10 @@ pub fn argmax<T: PartialOrd>(values: impl IntoIterator<Item = T>) -> Option<usiz
     let larger = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };
     values.into_iter().enumerate().reduce(larger).map(|(index, _)| index)
 }
+
+/// The value that `share` of `values` lie under, or `None` if there is no value.
+pub fn quantile(values: impl IntoIterator<Item = f32>, share: f32) -> Option<f32> {
+    let mut values: Vec<f32> = values.into_iter().collect();
+    let place = ((values.len() as f32 * share) as usize).min(values.len().checked_sub(1)?);
+    Some(*values.select_nth_unstable_by(place, f32::total_cmp).1)
+}

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use diarize_core::cluster::{
     Bounds, ClusterOptions, Live, MatcherOptions, Plda, chained, community1, online, refined,
 };
-use diarize_core::extraction::{Cells, EmbeddedWindow, Extraction, ExtractionError, Parts, Probes};
+use diarize_core::extraction::{
+    Cells, EmbeddedWindow, Extraction, ExtractionError, Parts, ShortWindows,
+};
 use diarize_core::grid::{Geometry, Grid};
 use diarize_core::score::score;
 use diarize_core::timeline::{Diarized, Turn, TurnOptions};
@@ -52,7 +54,7 @@ fn window() -> impl Strategy<Value = EmbeddedWindow> {
 }
 
 /// Each window's `index` is taken as its distance from the one before.
-fn parts(windows: &[EmbeddedWindow], probes: Option<Probes>) -> Parts<'static> {
+fn parts(windows: &[EmbeddedWindow], short_windows: Option<ShortWindows>) -> Parts<'static> {
     let places =
         windows.iter().scan(0, |next, window| Some(std::mem::replace(next, *next + window.index)));
     Parts {
@@ -67,26 +69,27 @@ fn parts(windows: &[EmbeddedWindow], probes: Option<Probes>) -> Parts<'static> {
         geometry: Geometry::with_step(16_000),
         duration: None,
         plda: plda(),
-        probes,
+        short_windows,
     }
 }
 
 fn extraction() -> impl Strategy<Value = Extraction> {
-    let probes = vec((1..4u32, 0.1..1.5f32, embedding()), 0..80).prop_map(|probes| Probes {
-        cells: probes
-            .iter()
-            .scan(0, |cell, probe| Some(std::mem::replace(cell, *cell + probe.0)))
-            .collect(),
-        seconds: probes.iter().map(|probe| probe.1).collect(),
-        embeddings: probes
-            .iter()
-            .flat_map(|probe| &probe.2)
-            .map(|&value| f16::from_f32(value))
-            .collect(),
-    });
-    (vec(window(), 1..8), proptest::option::of(probes), 0.001..40.0).prop_map(
-        |(windows, probes, duration)| {
-            Parts { duration: Some(duration), ..parts(&windows, probes) }
+    let short_windows =
+        vec((1..4u32, 0.1..1.5f32, embedding()), 0..80).prop_map(|short_windows| ShortWindows {
+            cells: short_windows
+                .iter()
+                .scan(0, |cell, probe| Some(std::mem::replace(cell, *cell + probe.0)))
+                .collect(),
+            seconds: short_windows.iter().map(|probe| probe.1).collect(),
+            embeddings: short_windows
+                .iter()
+                .flat_map(|probe| &probe.2)
+                .map(|&value| f16::from_f32(value))
+                .collect(),
+        });
+    (vec(window(), 1..8), proptest::option::of(short_windows), 0.001..40.0).prop_map(
+        |(windows, short_windows, duration)| {
+            Parts { duration: Some(duration), ..parts(&windows, short_windows) }
                 .check()
                 .expect("the parts are sound")
         },

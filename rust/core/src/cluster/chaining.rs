@@ -2,8 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView3, s};
 
-use super::by_tracks::Tracks;
-use super::{Bounds, ClusterOptions};
+use super::{Bounds, ClusterOptions, by_tracks};
 use crate::extraction::{Extraction, Track};
 use crate::grid::SLOTS;
 use crate::timeline::{Binarizer, Diarized, Turn, TurnOptions, shaping};
@@ -29,13 +28,14 @@ pub fn chained(
     options: ClusterOptions,
     turn_options: TurnOptions,
 ) -> Diarized {
-    let tracks = Tracks::new(extraction)
-        .with_directions(|tracks, own| chain_directions(extraction, tracks, own, probabilities));
+    let tracks = extraction.tracks();
+    let own = unit_rows(extraction.embeddings_of(&tracks).view());
+    let directions = chain_directions(extraction, &tracks, &own, probabilities);
     let centroids = super::refined(extraction, bounds, options).embeddings;
     let turns = binarize(
         extraction,
         probabilities,
-        &tracks.labels(&centroids),
+        &by_tracks::labels(extraction, &tracks, &directions, &centroids),
         centroids.nrows(),
         turn_options,
     );

@@ -21,11 +21,8 @@ pub(super) fn window_weights(extraction: &Extraction) -> Vec<f64> {
 }
 
 /// `[speakers, 256]` raw centroids. There is one at least, unless nobody talks.
-pub fn first_pass(
-    extraction: &Extraction,
-    tracks: &[Track],
-    options: ClusterOptions,
-) -> Array2<f32> {
+pub fn first_pass(extraction: &Extraction, options: ClusterOptions) -> Array2<f32> {
+    let tracks = extraction.tracks();
     let enough = MIN_CLEAN_SHARE * extraction.activity().frames as f64;
     let reliable: Vec<Track> =
         tracks.iter().filter(|track| track.clean_frames as f64 >= enough).copied().collect();

@@ -8,7 +8,7 @@ mod live;
 mod online;
 mod plda;
 mod reconstruction;
-mod refine;
+mod resegment;
 mod vbx;
 
 pub use ahc::ahc;
@@ -20,7 +20,7 @@ pub use vbx::{Mixture, VbxOptions, vbx};
 
 use crate::extraction::Extraction;
 use crate::timeline::Diarized;
-use by_tracks::Tracks;
+use first_pass::first_pass;
 
 /// The constants of the first pass.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ impl Default for ClusterOptions {
 
 /// The fewest and the most speakers to find.
 ///
-/// The maximum always holds. The minimum is met if the audio has enough speech to share out.
+/// The maximum always holds. The minimum is met if that many voices can be told apart.
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
     /// At most `max`.
@@ -60,17 +60,21 @@ impl Bounds {
     }
 }
 
-/// pyannote's community-1, except that bounds are met by the least change instead of by k-means.
+/// pyannote's community-1, except that bounds are met as resegmentation does instead of by k-means.
 pub fn community1(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
-    let tracks = Tracks::new(extraction).with_phantoms();
-    tracks.within(first_pass::first_pass(extraction, &tracks.tracks, options), bounds).1
+    let centroids = first_pass(extraction, options);
+    let result = by_tracks::reconstruct(extraction, &centroids, bounds.max);
+    if centroids.nrows() >= bounds.min && result.speakers() <= bounds.max {
+        return result;
+    }
+    let centroids =
+        resegment::bounded_centroids(extraction, &centroids, bounds).unwrap_or(centroids);
+    by_tracks::reconstruct_first(extraction, &centroids, bounds.max)
 }
 
-/// community-1's first pass, corrected by the probes where the extraction has them.
+/// community-1's first pass, and then resegmentation.
 pub fn refined(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
-    refine::diarize(extraction, bounds, options).unwrap_or_else(|| {
-        let tracks = Tracks::new(extraction);
-        let centroids = tracks.refined_centroids(bounds, options);
-        tracks.reconstruct(&centroids, centroids.nrows())
-    })
+    let centroids = first_pass(extraction, options);
+    resegment::diarize(extraction, &centroids, bounds)
+        .unwrap_or_else(|| by_tracks::reconstruct_first(extraction, &centroids, bounds.max))
 }

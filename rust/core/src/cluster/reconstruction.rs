@@ -53,21 +53,3 @@ impl Reconstruction {
         Diarized::new(self.all.turns, self.exclusive.turns, centroids)
     }
 }
-
-/// Whether there is enough overlap to prove a second speaker, rather than a slip of the segmenter.
-pub fn overlap_proves_two(extraction: &Extraction) -> bool {
-    const MIN_SECONDS: f64 = 0.5;
-    const MIN_SHARE_OF_SPEECH: f64 = 0.01;
-    let overlap = seconds_with(extraction, 2);
-    overlap > MIN_SECONDS.max(MIN_SHARE_OF_SPEECH * seconds_with(extraction, 1))
-}
-
-/// The most speakers that the audio can supply: one for each second of speech.
-pub fn speaker_supply(extraction: &Extraction) -> usize {
-    seconds_with(extraction, 1).ceil() as usize
-}
-
-fn seconds_with(extraction: &Extraction, speakers: u8) -> f64 {
-    extraction.count().iter().filter(|&&count| count >= speakers).count() as f64
-        * extraction.geometry().frame.step
-}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::ExtractionError as Error;
-use super::{Activity, Extraction, Probes, SlotSet};
+use super::{Activity, Extraction, ShortWindows, SlotSet};
 use crate::cluster::Plda;
 use crate::grid::{EMBEDDING_DIM, Geometry, Grid, MAX_FRAMES, SLOTS};
 use crate::vector::vectorised;
@@ -40,7 +40,7 @@ pub struct Parts<'a> {
     /// The PLDA that goes with the embeddings.
     pub plda: Arc<Plda>,
     /// The short-window embeddings.
-    pub probes: Option<Probes>,
+    pub short_windows: Option<ShortWindows>,
 }
 
 fn ensure(holds: bool, error: impl FnOnce() -> Error) -> Result<(), Error> {
@@ -71,7 +71,10 @@ impl Parts<'_> {
         let duration = self.duration.unwrap_or(geometry.frame.centre(output_frames - 1));
         ensure(duration.is_finite() && duration > 0.0, || Error::Duration { duration })?;
         none(
-            self.probes.as_ref().and_then(Probes::problem).map(|problem| Error::Probes { problem }),
+            self.short_windows
+                .as_ref()
+                .and_then(ShortWindows::problem)
+                .map(|problem| Error::ShortWindows { problem }),
         )?;
 
         let embeddings =
@@ -84,7 +87,7 @@ impl Parts<'_> {
             geometry,
             duration,
             plda: self.plda,
-            probes: self.probes,
+            short_windows: self.short_windows,
         })
     }
 

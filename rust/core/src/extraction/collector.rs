@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Activity, Cells, Extraction, ExtractionError, Parts, Probes, SlotSet};
+use super::{Activity, Cells, Extraction, ExtractionError, Parts, ShortWindows, SlotSet};
 use crate::cluster::{Plda, Unusable};
 use crate::grid::{EMBEDDING_DIM, Geometry};
 
@@ -69,7 +69,7 @@ impl Collector {
     pub fn finish(
         &mut self,
         duration: f64,
-        probes: Option<Probes>,
+        short_windows: Option<ShortWindows>,
     ) -> Result<Extraction, ExtractionError> {
         let Activity { frames, window_index, sets } = std::mem::take(&mut self.activity);
         let parts = Parts {
@@ -82,7 +82,7 @@ impl Collector {
             geometry: self.geometry,
             duration: Some(duration),
             plda: self.plda.clone(),
-            probes,
+            short_windows,
         };
         parts.check()
     }

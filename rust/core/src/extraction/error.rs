@@ -42,7 +42,7 @@ pub enum ExtractionError {
     #[error("the duration {duration} is not finite and positive")]
     Duration { duration: f64 },
     #[error("the short-window embeddings {problem}")]
-    Probes { problem: &'static str },
+    ShortWindows { problem: &'static str },
 }
 
 impl ExtractionError {
@@ -65,7 +65,7 @@ impl ExtractionError {
             Self::WindowOverrun { .. } => 14,
             Self::WindowIndex => 15,
             Self::Duration { .. } => 16,
-            Self::Probes { .. } => 17,
+            Self::ShortWindows { .. } => 17,
         }
     }
 }

@@ -5,9 +5,9 @@ mod checks;
 mod collector;
 mod error;
 mod pooling;
-mod probes;
 mod segmenter;
 mod shared_trunk;
+mod short_windows;
 
 pub use activity::{
     Activity, SlotSet, active_sets, decode_powerset, pooling_masks, slot_probabilities, tracks_of,
@@ -17,9 +17,9 @@ pub use checks::{Cells, Parts};
 pub use collector::{Collector, EmbeddedWindow};
 pub use error::ExtractionError;
 pub use pooling::{EmbeddingHead, TRUNK_STEP_SAMPLES};
-pub use probes::Probes;
 pub use segmenter::{SincFront, disagreement};
 pub use shared_trunk::{Purpose, SharedTrunk, step_at};
+pub use short_windows::{Scale, ShortWindows};
 
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ pub struct Extraction {
     geometry: Geometry,
     duration: f64,
     plda: Arc<Plda>,
-    probes: Option<Probes>,
+    short_windows: Option<ShortWindows>,
 }
 
 /// One local speaker of one window.
@@ -101,8 +101,8 @@ impl Extraction {
     }
 
     /// The short-window embeddings, if they were taken.
-    pub fn probes(&self) -> Option<&Probes> {
-        self.probes.as_ref()
+    pub fn short_windows(&self) -> Option<&ShortWindows> {
+        self.short_windows.as_ref()
     }
 
     /// Every slot with an active frame, in window order and then slot order.

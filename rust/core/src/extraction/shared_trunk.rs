@@ -1,4 +1,4 @@
-//! Pools every window, and the probes, from one pass of the trunk over the recording.
+//! Pools every window, and the short windows, from one pass of the trunk over the recording.
 //!
 //! Time is counted in steps, which are trunk frames from the start of the audio. Only the frames
 //! that some window still needs are held.
@@ -11,14 +11,17 @@ use half::f16;
 use ndarray::{ArrayView2, aview1};
 
 use super::pooling::resized;
-use super::{EmbeddedWindow, EmbeddingHead, Probes, SlotSet, TRUNK_STEP_SAMPLES, pooling_masks};
+use super::{
+    EmbeddedWindow, EmbeddingHead, ShortWindows, SlotSet, TRUNK_STEP_SAMPLES, pooling_masks,
+};
 use crate::grid::{EMBEDDING_DIM, SLOTS, WINDOW_SAMPLES, seconds};
 
 const WINDOW_STEPS: i64 = (WINDOW_SAMPLES / TRUNK_STEP_SAMPLES) as i64;
-/// Steps on each side of a probe's centre.
-const PROBE_REACH: i64 = 9;
+/// Steps on each side of a short window's centre, and of its fine embedding's.
+const SHORT_REACH: i64 = 9;
+const FINE_REACH: i64 = 3;
 /// Fewer steps than this have no meaningful spread.
-const MIN_PROBE_STEPS: usize = 3;
+const MIN_POOLED_STEPS: usize = 3;
 /// A shorter silence costs less to compute than the context of starting again.
 const MIN_SKIPPED_STEPS: i64 = 14;
 /// Steps that [`Purpose::Sampled`] hears of each speaker in each half window.
@@ -95,19 +98,19 @@ pub struct SharedTrunk {
     head: Arc<EmbeddingHead>,
     purpose: Purpose,
     windows: VecDeque<Window>,
-    /// How many of `windows` have been embedded, and are kept only for the probes.
+    /// How many of `windows` have been embedded, and are kept only for the short windows.
     embedded: usize,
     frames: BTreeMap<i64, Vec<f32>>,
     /// For each step, the windows that hear speech there, less those that hear none.
     speech_votes: BTreeMap<i64, i32>,
-    probes: Option<Probes>,
+    short_windows: Option<ShortWindows>,
     next_cell: i64,
 }
 
 impl SharedTrunk {
     /// An empty pool.
     pub fn new(head: Arc<EmbeddingHead>, purpose: Purpose) -> Self {
-        let probes = (purpose != Purpose::Live).then(Probes::default);
+        let short_windows = (purpose != Purpose::Live).then(ShortWindows::default);
         Self {
             head,
             purpose,
@@ -115,7 +118,7 @@ impl SharedTrunk {
             embedded: 0,
             frames: BTreeMap::new(),
             speech_votes: BTreeMap::new(),
-            probes,
+            short_windows,
             next_cell: 0,
         }
     }
@@ -193,9 +196,9 @@ impl SharedTrunk {
         let ready = self.windows.partition_point(|window| window.steps().end <= step);
         let embedded = self.embed(self.embedded..ready.max(self.embedded));
         self.embedded += embedded.len();
-        self.take_probes_until(step);
+        self.embed_short_windows_until(step);
 
-        let horizon = step - 2 * (PROBE_REACH + 1);
+        let horizon = step - 2 * (SHORT_REACH + 1);
         while self.embedded > 0 && self.windows[0].steps().end < horizon {
             self.windows.pop_front();
             self.embedded -= 1;
@@ -206,9 +209,9 @@ impl SharedTrunk {
         embedded
     }
 
-    /// The probes taken so far.
-    pub fn take_probes(&mut self) -> Option<Probes> {
-        self.probes.take()
+    /// The short windows embedded so far.
+    pub fn take_short_windows(&mut self) -> Option<ShortWindows> {
+        self.short_windows.take()
     }
 
     fn pool(&self, steps: impl Iterator<Item = i64>) -> Vec<(f32, &[f32])> {
@@ -251,33 +254,45 @@ impl SharedTrunk {
         opinions.map(|same| if same { 1 } else { -1 }).sum::<i32>() >= 0
     }
 
-    fn take_probes_until(&mut self, step: i64) {
-        let Some(mut probes) = self.probes.take() else { return };
+    fn embed_short_windows_until(&mut self, step: i64) {
+        let Some(mut short_windows) = self.short_windows.take() else { return };
         let last_frame = self.frames.last_key_value().map_or(0, |(step, _)| step + 1);
         let cells =
-            self.next_cell..((step - PROBE_REACH).min(last_frame + 1) / 2).max(self.next_cell);
+            self.next_cell..((step - SHORT_REACH).min(last_frame + 1) / 2).max(self.next_cell);
         self.next_cell = cells.end;
-        let first = 2 * cells.start - PROBE_REACH;
-        let solo: Vec<bool> = (first..2 * cells.end + PROBE_REACH)
+        let first = 2 * cells.start - SHORT_REACH;
+        let solo: Vec<bool> = (first..2 * cells.end + SHORT_REACH)
             .map(|step| self.frames.contains_key(&step) && self.is_solo(step))
             .collect();
         let is_solo = |step: &i64| solo[(step - first) as usize];
 
-        let mut pools = Vec::new();
+        let (mut pools, mut fine_pools) = (Vec::new(), Vec::new());
         for cell in cells {
             let Some(centre) = [2 * cell, 2 * cell + 1].into_iter().find(is_solo) else { continue };
-            let around = 2 * cell + 1 - PROBE_REACH..2 * cell + 1 + PROBE_REACH;
-            let pool =
-                self.pool(around.filter(is_solo).filter(|&step| self.same_voice(centre, step)));
-            if pool.len() >= MIN_PROBE_STEPS {
-                probes.cells.push(cell as u32);
-                probes.seconds.push(seconds(pool.len() * TRUNK_STEP_SAMPLES) as f32);
+            let around = 2 * cell + 1 - SHORT_REACH..2 * cell + 1 + SHORT_REACH;
+            let steps: Vec<i64> =
+                around.filter(is_solo).filter(|&step| self.same_voice(centre, step)).collect();
+            let pool = self.pool(steps.iter().copied());
+            if pool.len() >= MIN_POOLED_STEPS {
+                short_windows.cells.push(cell as u32);
+                short_windows.seconds.push(seconds(pool.len() * TRUNK_STEP_SAMPLES) as f32);
                 pools.push(pool);
+                if self.purpose == Purpose::Thorough {
+                    fine_pools.push(self.pool(middle(&steps, centre)));
+                }
             }
         }
-        probes.embeddings.extend(
-            self.head.embed_each(pools.into_iter()).iter().map(|&value| f16::from_f32(value)),
-        );
-        self.probes = Some(probes);
+        let embed = |pools: Vec<_>| self.head.embed_each(pools.into_iter()).mapv(f16::from_f32);
+        short_windows.embeddings.extend(embed(pools));
+        short_windows.fine_embeddings.extend(embed(fine_pools));
+        self.short_windows = Some(short_windows);
     }
+}
+
+/// The steps of a fine embedding: those near `centre`, and on its side of any pause.
+fn middle(steps: &[i64], centre: i64) -> impl Iterator<Item = i64> {
+    let mut runs = steps.chunk_by(|a, b| a + 1 == *b);
+    let run = runs.find(|run| run.contains(&centre) && run.len() >= MIN_POOLED_STEPS);
+    let near = centre + 1 - FINE_REACH..=centre + FINE_REACH;
+    run.unwrap_or(steps).iter().copied().filter(move |step| near.contains(step))
 }

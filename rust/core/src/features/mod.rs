@@ -1,11 +1,13 @@
 //! From samples to what the networks take.
 
+mod band_powers;
 mod downmix;
 mod fbank;
 mod mel;
 mod normalise;
 mod spectrum;
 
+pub use band_powers::BandPowers;
 pub use downmix::Downmix;
 pub use fbank::{FBANK_BANDS, fbank};
 pub use mel::{LogMel, MEL_BANDS};

@@ -2,6 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 
+use crate::vector::quantile;
+
 /// A frame whose mean log energy is this far (43 dB) under that of loud speech has been muted.
 const MUTED: f32 = 10.0;
 /// How far (30 dB) under the mean of the speech a pause may sink, in log energy.
@@ -39,10 +41,8 @@ pub fn subtract_sliding_mean(
 pub fn audible(features: ArrayView2<f32>, is_speech: impl Fn(usize) -> bool) -> Vec<bool> {
     let levels = features.sum_axis(Axis(1)) / features.ncols() as f32;
     let frames = 0..levels.len();
-    let mut speech: Vec<f32> =
-        frames.clone().filter(|&frame| is_speech(frame)).map(|frame| levels[frame]).collect();
-    speech.sort_unstable_by(f32::total_cmp);
-    let loud = speech.get(speech.len() * 9 / 10).copied().unwrap_or(0.0);
+    let speech = frames.clone().filter(|&frame| is_speech(frame)).map(|frame| levels[frame]);
+    let loud = quantile(speech, 0.9).unwrap_or(0.0);
     frames.map(|frame| is_speech(frame) && levels[frame] > loud - MUTED).collect()
 }
 

@@ -1,0 +1,220 @@
+//! The model that decides whether two clusters are two people.
+//!
+//! An embedding is a speaker's voice plus noise, and the noise of distant windows is independent.
+//! So with `aa` and `bb` the mean cosines between distant embeddings within two clusters, and `ab`
+//! the mean cosine across them, `ab / sqrt(aa * bb)` is the cosine of the two voices without the
+//! recording's noise. The clusters are two people if that similarity is under a threshold:
+//!
+//! ```text
+//! margin = BASE_THRESHOLD + TURN_WEIGHT * turn_taking + SEGMENTER_WEIGHT * told_apart
+//!          - CHANCE * sqrt(ln(1 + longer / shorter) / shorter) - similarity
+//! ```
+//!
+//! `turn_taking` and `told_apart` run from 0 to 1, and `shorter` and `longer` are the clusters'
+//! seconds. One person who moves or acts another voice earns neither of the first two. The last term
+//! is what the oddest seconds of one voice can differ by.
+
+use std::ops::Add;
+
+use ndarray::{Array2, Axis};
+
+use super::clusters::Clusters;
+use super::embeddings::NEAR_CELLS;
+use super::speech::Speech;
+use crate::cluster::Bounds;
+use crate::cluster::first_pass::window_weights;
+use crate::extraction::ShortWindows;
+use crate::vector::dot;
+
+const BASE_THRESHOLD: f32 = 0.65;
+const TURN_WEIGHT: f32 = 0.17;
+const SEGMENTER_WEIGHT: f32 = 0.05;
+const CHANCE: f32 = 0.13;
+/// What the threshold gains where one of the two is likely to be missing otherwise.
+const PRIOR_BONUS: f32 = 0.05;
+/// People in conversation take turns at least once in this many seconds of their speech.
+const TURN_SECONDS: f32 = 30.0;
+/// The mean cosine within a speaker, where a recording is too short to measure it.
+const TYPICAL_SPREAD: f32 = 0.45;
+/// The pairs of embeddings that a prior for that cosine counts as.
+const PRIOR_PAIRS: f32 = 50.0;
+
+/// What is known about two clusters apart from their sound.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Prior {
+    Nothing,
+    /// They are the only two, and most recordings are conversations.
+    LastTwo,
+    /// A given count needs both. That also stands in for any evidence that they take turns.
+    Counted,
+}
+
+impl Prior {
+    /// For a pair among so many clusters.
+    pub fn among(clusters: usize, bounds: Bounds) -> Self {
+        match clusters {
+            _ if clusters <= bounds.min => Self::Counted,
+            2 => Self::LastTwo,
+            _ => Self::Nothing,
+        }
+    }
+}
+
+/// Sums over all that involves two clusters, or one. They add up when clusters merge.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    /// Weighted cosines over all pairs of embeddings, and the pairs' weights.
+    cosines: f32,
+    weights: f32,
+    /// The same over the pairs that share audio.
+    near_cosines: f32,
+    near_weights: f32,
+    /// Changes between the clusters, and those of them at a pause or an overlap.
+    changes: f32,
+    changes_at_breaks: f32,
+    /// Seconds that both talk within one window, and those of them as different local speakers.
+    together: f32,
+    told_apart: f32,
+}
+
+impl Add for Sums {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            cosines: self.cosines + other.cosines,
+            weights: self.weights + other.weights,
+            near_cosines: self.near_cosines + other.near_cosines,
+            near_weights: self.near_weights + other.near_weights,
+            changes: self.changes + other.changes,
+            changes_at_breaks: self.changes_at_breaks + other.changes_at_breaks,
+            together: self.together + other.together,
+            told_apart: self.told_apart + other.told_apart,
+        }
+    }
+}
+
+impl Sums {
+    /// The mean cosine of the distant pairs, drawn toward `prior` where they are few.
+    fn distant_cosine(self, prior: f32) -> f32 {
+        let cosines = self.cosines - self.near_cosines + PRIOR_PAIRS * prior;
+        (cosines / (self.weights - self.near_weights + PRIOR_PAIRS)).max(f32::EPSILON)
+    }
+}
+
+/// The evidence about every pair of clusters.
+pub struct Pairs {
+    sums: Array2<Sums>,
+    /// Seconds of embedded speech in each cluster.
+    pub seconds: Vec<f32>,
+    /// The mean cosine between distant embeddings of one cluster, over the whole recording.
+    spread: f32,
+}
+
+impl Pairs {
+    pub fn new(speech: &Speech, clusters: &Clusters) -> Self {
+        let count = clusters.len();
+        let mut pairs =
+            Self { sums: Array2::default((count, count)), seconds: vec![0.0; count], spread: 0.0 };
+        pairs.add_embeddings(speech, clusters);
+        pairs.add_changes(speech, &clusters.labels);
+        pairs.add_local_speakers(speech, &clusters.labels);
+        let within = pairs.sums.diag().fold(Sums::default(), |all, &own| all + own);
+        Self { spread: within.distant_cosine(TYPICAL_SPREAD), ..pairs }
+    }
+
+    /// How far two clusters are past the point of being two people, in cosine.
+    pub fn margin(&self, a: usize, b: usize, prior: Prior) -> f32 {
+        let (one, other, both) = (self.seconds[a], self.seconds[b], self.sums[(a, b)]);
+        let (shorter, longer) = (one.min(other), one.max(other));
+        if both.weights == 0.0 {
+            return f32::NEG_INFINITY;
+        }
+        let within = |cluster: usize| self.sums[(cluster, cluster)].distant_cosine(self.spread);
+        let similarity = both.cosines / both.weights / (within(a) * within(b)).sqrt();
+        // One change proves little, and less still between long speeches.
+        let unproven = 2.0 + shorter / TURN_SECONDS;
+        let turn_taking = both.changes_at_breaks / (both.changes + unproven);
+        let told_apart = both.told_apart / (both.together + unproven);
+        let conversation = match prior {
+            Prior::Nothing => TURN_WEIGHT * turn_taking,
+            Prior::LastTwo => TURN_WEIGHT * turn_taking + PRIOR_BONUS,
+            Prior::Counted => TURN_WEIGHT + PRIOR_BONUS,
+        };
+        let chance = CHANCE * ((1.0 + longer / shorter).ln() / shorter).sqrt();
+        BASE_THRESHOLD + conversation + SEGMENTER_WEIGHT * told_apart - chance - similarity
+    }
+
+    /// Adds `absorbed` to `kept`.
+    pub fn merge(&mut self, kept: usize, absorbed: usize) {
+        self.seconds[kept] += self.seconds[absorbed];
+        for axis in [Axis(0), Axis(1)] {
+            let sum = &self.sums.index_axis(axis, kept) + &self.sums.index_axis(axis, absorbed);
+            self.sums.index_axis_mut(axis, kept).assign(&sum);
+        }
+    }
+
+    /// A weight is the share of voice in its embedding, so each cosine is expected to carry two.
+    fn add_embeddings(&mut self, speech: &Speech, clusters: &Clusters) {
+        let embeddings = &speech.embeddings;
+        let (cells, weights) = (&embeddings.windows.cells, &embeddings.weights);
+        let labelled = speech.labelled(&clusters.labels);
+        let mut squared_weights = vec![0.0; clusters.len()];
+        for (place, &(at, a)) in labelled.iter().enumerate() {
+            self.seconds[a] += ShortWindows::STEP as f32;
+            squared_weights[a] += weights[at].powi(2);
+            self.add_near_pair((a, a), weights[at].powi(2), 1.0);
+            for &(later, b) in &labelled[place + 1..] {
+                if (cells[later] - cells[at]) as usize > NEAR_CELLS {
+                    break;
+                }
+                let cosine = embeddings.near_cosines[(at, later - at - 1)];
+                self.add_near_pair((a, b), weights[at] * weights[later], cosine);
+                self.add_near_pair((b, a), weights[at] * weights[later], cosine);
+            }
+        }
+        for ((a, b), &cosines) in clusters.sums.dot(&clusters.sums.t()).indexed_iter() {
+            self.sums[(a, b)].cosines = cosines;
+            self.sums[(a, b)].weights = squared_weights[a] * squared_weights[b];
+        }
+    }
+
+    fn add_near_pair(&mut self, clusters: (usize, usize), weight: f32, cosine: f32) {
+        self.sums[clusters].near_cosines += weight * cosine;
+        self.sums[clusters].near_weights += weight * weight;
+    }
+
+    fn add_changes(&mut self, speech: &Speech, labels: &[usize]) {
+        for (neighbours, later) in labels.windows(2).zip(&speech.segments[1..]) {
+            for pair in [(neighbours[0], neighbours[1]), (neighbours[1], neighbours[0])] {
+                self.sums[pair].changes += 1.0;
+                self.sums[pair].changes_at_breaks += f32::from(later.follows_break);
+            }
+        }
+    }
+
+    fn add_local_speakers(&mut self, speech: &Speech, labels: &[usize]) {
+        let grid = speech.extraction.geometry().window;
+        let weights = window_weights(speech.extraction);
+        for (window, weight) in speech.local_seconds(labels).iter().zip(weights) {
+            // Windows overlap, and a second of speech is to count once in all.
+            let share = (weight * grid.step / grid.duration) as f32;
+            for (&a, one) in window {
+                for (&b, other) in window {
+                    let totals = [one, other].map(|slots| slots.iter().sum::<f32>());
+                    let seconds = share * totals[0].min(totals[1]);
+                    let in_one_slot = dot(one, other) / (totals[0] * totals[1]);
+                    self.sums[(a, b)].together += seconds;
+                    self.sums[(a, b)].told_apart += seconds * (1.0 - in_one_slot);
+                }
+            }
+        }
+    }
+}
+
+/// The chance that a decision is right, from its margin or its lead in cosine.
+pub fn probability(margin: f32) -> f32 {
+    /// The cosine over which the odds change by a factor of e.
+    const SCALE: f32 = 0.06;
+    1.0 / (1.0 + (-margin / SCALE).exp())
+}

@@ -1,0 +1,100 @@
+//! From clusters to turns: solo speech by the Viterbi path, and overlap by the local speakers' votes.
+
+use ndarray::Array2;
+
+use super::clusters::Clusters;
+use super::pairs::probability;
+use super::speech::Speech;
+use super::{confidence, viterbi};
+use crate::cluster::Bounds;
+use crate::cluster::first_pass::assign;
+use crate::cluster::reconstruction::Reconstruction;
+use crate::extraction::{Extraction, Scale, Track};
+use crate::timeline::Diarized;
+use crate::vector::{argmax, unit_rows};
+
+/// What the logarithm of a cluster's talk time adds to a local speaker's cosine to it.
+const TALK_WEIGHT: f32 = 0.07;
+
+/// The speakers' raw centroids, and the speaker of each row of the extraction's embeddings.
+pub struct Speakers {
+    pub centroids: Array2<f32>,
+    local_labels: Vec<Option<usize>>,
+}
+
+impl Speakers {
+    /// The clusters, and beside a lone one somebody who is heard only over it, if there is reason.
+    pub fn new(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Self {
+        let (extraction, tracks) = (speech.extraction, speech.extraction.tracks());
+        let rows = extraction.embeddings().nrows();
+        let embeddings = extraction.embeddings_of(&tracks);
+        let directions = unit_rows((&embeddings - &speech.embeddings.mean).view());
+        let scores = directions.dot(&clusters.centroids().t());
+        let mut scores = scores + talk_priors(speech, clusters, &tracks);
+        let mut local_labels = assign(&tracks, scores.view(), rows);
+        let mut centroids = clusters.raw_centroids(speech);
+        if clusters.len() == 1 && bounds.max > 1 && overlap_shows_another(extraction) {
+            let unlabelled = |at: usize| f32::from(local_labels[tracks[at].row].is_none());
+            let misfits = (0..tracks.len()).map(|at| (unlabelled(at), -scores[(at, 0)]));
+            let other = argmax(misfits).expect("somebody talks");
+            centroids.push_row(embeddings.row(other)).expect("the widths agree");
+            let cosines = directions.dot(&directions.row(other));
+            scores.push_column(cosines.view()).expect("the heights agree");
+            local_labels = assign(&tracks, scores.view(), rows);
+        }
+        Self { centroids, local_labels }
+    }
+}
+
+/// `[tracks, clusters]`. A local speaker with little clear speech is most likely somebody who talks
+/// much, in the same window and in all.
+fn talk_priors(speech: &Speech, clusters: &Clusters, tracks: &[Track]) -> Array2<f32> {
+    let mut overall = vec![0.0f32; clusters.len()];
+    for (segment, &label) in speech.segments.iter().zip(&clusters.labels) {
+        overall[label] += segment.seconds;
+    }
+    let windows = speech.local_seconds(&clusters.labels);
+    Array2::from_shape_fn((tracks.len(), clusters.len()), |(at, cluster)| {
+        let slots = windows[tracks[at].window()].get(&cluster);
+        let nearby: f32 = slots.map_or(0.0, |slots| slots.iter().sum());
+        TALK_WEIGHT * (nearby.ln_1p() + overall[cluster].ln_1p())
+    })
+}
+
+/// Whether the overlap is that of a person who never talks alone.
+///
+/// Less of it is a slip of the segmenter. More is an echo, since a person would get a word in.
+fn overlap_shows_another(extraction: &Extraction) -> bool {
+    let seconds_with = |speakers: u8| {
+        let frames = extraction.count().iter().filter(|&&count| count >= speakers).count();
+        frames as f64 * extraction.geometry().frame.step
+    };
+    let speech = seconds_with(1);
+    let (least, most) = ((0.04 * speech).max(0.5), (0.2 * speech).max(5.0));
+    (least..most).contains(&seconds_with(2))
+}
+
+pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diarized {
+    let Speakers { centroids, local_labels } = Speakers::new(speech, clusters, bounds);
+    let among_clusters = |label: &Option<usize>| label.filter(|&label| label < clusters.len());
+    let votes: Vec<Option<usize>> = local_labels.iter().map(among_clusters).collect();
+    let fine_centroids = clusters.fine_centroids(speech);
+    let path = viterbi::best_path(speech, Scale::Fine, &fine_centroids, Some(&votes));
+    let certainties = confidence::of_clustering(speech, clusters, bounds);
+
+    let mut turns = Reconstruction::new(speech.extraction);
+    let (mut solos, mut tally) = (speech.segments.iter().enumerate().peekable(), Vec::new());
+    for (index, stretch) in speech.stretches.0.iter().enumerate() {
+        let count = usize::from(speech.extraction.count()[stretch.frames.start]);
+        if count > 1 {
+            stretch.tally(&local_labels, &mut tally);
+            turns.add_voted(stretch, &tally, count.min(centroids.nrows()));
+        }
+        let is_speech = stretch.share(stretch.rows.len()).min(1.0);
+        while let Some((at, segment)) = solos.next_if(|(_, segment)| segment.stretch == index) {
+            let confidence = is_speech * certainties[at] * probability(path.leads[at]);
+            turns.add(&segment.frames, [(path.labels[at], confidence)]);
+        }
+    }
+    turns.finish(centroids.view())
+}
