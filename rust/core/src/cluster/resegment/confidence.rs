@@ -1,7 +1,7 @@
 //! How far the decisions to merge and to split put each segment's label in doubt.
 
 use super::clusters::Clusters;
-use super::pairs::{Pairs, Prior, probability};
+use super::pairs::{Pairs, probability};
 use super::speech::Speech;
 use super::{proposals, viterbi};
 use crate::cluster::Bounds;
@@ -10,22 +10,20 @@ use crate::cluster::Bounds;
 ///
 /// Either mistake would cost the smaller side its label, so the larger side keeps its confidence.
 pub fn of_clustering(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Vec<f32> {
-    let (pairs, prior) = (Pairs::new(speech, clusters), Prior::among(clusters.len(), bounds));
+    let (pairs, count) = (Pairs::new(speech, clusters), clusters.len());
     let is_distinct = |cluster: usize| {
-        let larger = (0..clusters.len()).filter(|&other| is_smaller(&pairs, cluster, other));
-        probability(
-            larger.map(|other| pairs.margin(cluster, other, prior)).fold(f32::MAX, f32::min),
-        )
+        let larger = (0..count).filter(|&other| is_smaller(&pairs, cluster, other));
+        let margins = larger.map(|other| pairs.margin((cluster, other), count, bounds));
+        probability(margins.fold(f32::INFINITY, f32::min))
     };
-    let distinct: Vec<f32> = (0..clusters.len()).map(is_distinct).collect();
+    let distinct: Vec<f32> = (0..count).map(is_distinct).collect();
 
     let halves = viterbi::train(speech, &proposals::halves(speech, clusters));
     let pairs = Pairs::new(speech, &halves);
-    let prior = Prior::among(clusters.len() + 1, bounds);
     let belongs = |half: usize| {
         let sibling = half ^ 1;
-        let is_at_risk = is_smaller(&pairs, half, sibling);
-        if is_at_risk { probability(-pairs.margin(half, sibling, prior)) } else { 1.0 }
+        let margin = pairs.margin((half, sibling), count + 1, bounds);
+        if is_smaller(&pairs, half, sibling) { probability(-margin) } else { 1.0 }
     };
     let belonging: Vec<f32> = (0..halves.len()).map(belongs).collect();
     let both = |(&cluster, &half): (&usize, &usize)| distinct[cluster] * belonging[half];

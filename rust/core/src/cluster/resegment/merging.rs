@@ -3,7 +3,7 @@
 use ndarray::Axis;
 
 use super::clusters::Clusters;
-use super::pairs::{Pairs, Prior, probability};
+use super::pairs::{Pairs, probability};
 use super::speech::Speech;
 use crate::cluster::Bounds;
 
@@ -32,8 +32,7 @@ pub fn merge(speech: &Speech, mut clusters: Clusters, bounds: Bounds) -> Cluster
 }
 
 fn next_pair(pairs: &Pairs, remaining: &[usize], bounds: Bounds) -> Option<(usize, usize)> {
-    let prior = Prior::among(remaining.len(), bounds);
-    let margin = |(a, b): (usize, usize)| pairs.margin(a, b, prior);
+    let margin = |pair| pairs.margin(pair, remaining.len(), bounds);
     let shorter = |(a, b): (usize, usize)| pairs.seconds[a].min(pairs.seconds[b]);
     let all = || {
         let later = remaining.iter().enumerate();

@@ -6,13 +6,14 @@
 //! recording's noise. The clusters are two people if that similarity is under a threshold:
 //!
 //! ```text
-//! margin = BASE_THRESHOLD + TURN_WEIGHT * turn_taking + SEGMENTER_WEIGHT * told_apart
-//!          - CHANCE * sqrt(ln(1 + longer / shorter) / shorter) - similarity
+//! BASE_THRESHOLD + TURN_WEIGHT * turn_taking + SEGMENTER_WEIGHT * told_apart
+//!     - CHANCE * sqrt(ln(1 + longer / shorter) / shorter)
 //! ```
 //!
-//! `turn_taking` and `told_apart` run from 0 to 1, and `shorter` and `longer` are the clusters'
-//! seconds. One person who moves or acts another voice earns neither of the first two. The last term
-//! is what the oddest seconds of one voice can differ by.
+//! `turn_taking` grows from 0 to 1 as the clusters alternate, and `told_apart` as the segmenter
+//! gives them different local speakers. One person who moves, or acts another voice, earns little
+//! of either. The last term, in the clusters' seconds, is how far the oddest part of one voice can
+//! lie from the rest.
 
 use std::ops::Add;
 
@@ -26,39 +27,20 @@ use crate::cluster::first_pass::window_weights;
 use crate::extraction::ShortWindows;
 use crate::vector::dot;
 
-const BASE_THRESHOLD: f32 = 0.65;
-const TURN_WEIGHT: f32 = 0.17;
+const BASE_THRESHOLD: f32 = 0.63;
+const TURN_WEIGHT: f32 = 0.19;
 const SEGMENTER_WEIGHT: f32 = 0.05;
-const CHANCE: f32 = 0.13;
-/// What the threshold gains where one of the two is likely to be missing otherwise.
-const PRIOR_BONUS: f32 = 0.05;
+const CHANCE: f32 = 0.14;
+/// Added for the only two clusters of a recording, since most recordings are conversations.
+const LAST_TWO_BONUS: f32 = 0.07;
+/// What a change within speech counts for, beside one at a pause or an overlap.
+const CHANGE_WITHIN_SPEECH: f32 = 0.3;
 /// People in conversation take turns at least once in this many seconds of their speech.
-const TURN_SECONDS: f32 = 30.0;
+const TURN_SECONDS: f32 = 20.0;
 /// The mean cosine within a speaker, where a recording is too short to measure it.
 const TYPICAL_SPREAD: f32 = 0.45;
 /// The pairs of embeddings that a prior for that cosine counts as.
 const PRIOR_PAIRS: f32 = 50.0;
-
-/// What is known about two clusters apart from their sound.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Prior {
-    Nothing,
-    /// They are the only two, and most recordings are conversations.
-    LastTwo,
-    /// A given count needs both. That also stands in for any evidence that they take turns.
-    Counted,
-}
-
-impl Prior {
-    /// For a pair among so many clusters.
-    pub fn among(clusters: usize, bounds: Bounds) -> Self {
-        match clusters {
-            _ if clusters <= bounds.min => Self::Counted,
-            2 => Self::LastTwo,
-            _ => Self::Nothing,
-        }
-    }
-}
 
 /// Sums over all that involves two clusters, or one. They add up when clusters merge.
 #[derive(Clone, Copy, Default)]
@@ -69,9 +51,9 @@ struct Sums {
     /// The same over the pairs that share audio.
     near_cosines: f32,
     near_weights: f32,
-    /// Changes between the clusters, and those of them at a pause or an overlap.
+    /// Changes between the clusters, and what they count for as turns.
     changes: f32,
-    changes_at_breaks: f32,
+    turns: f32,
     /// Seconds that both talk within one window, and those of them as different local speakers.
     together: f32,
     told_apart: f32,
@@ -87,7 +69,7 @@ impl Add for Sums {
             near_cosines: self.near_cosines + other.near_cosines,
             near_weights: self.near_weights + other.near_weights,
             changes: self.changes + other.changes,
-            changes_at_breaks: self.changes_at_breaks + other.changes_at_breaks,
+            turns: self.turns + other.turns,
             together: self.together + other.together,
             told_apart: self.told_apart + other.told_apart,
         }
@@ -124,25 +106,29 @@ impl Pairs {
     }
 
     /// How far two clusters are past the point of being two people, in cosine.
-    pub fn margin(&self, a: usize, b: usize, prior: Prior) -> f32 {
-        let (one, other, both) = (self.seconds[a], self.seconds[b], self.sums[(a, b)]);
-        let (shorter, longer) = (one.min(other), one.max(other));
+    ///
+    /// They are two of `clusters`. If `bounds` need that many, they count as taking turns.
+    pub fn margin(&self, (a, b): (usize, usize), clusters: usize, bounds: Bounds) -> f32 {
+        let both = self.sums[(a, b)];
         if both.weights == 0.0 {
             return f32::NEG_INFINITY;
         }
         let within = |cluster: usize| self.sums[(cluster, cluster)].distant_cosine(self.spread);
         let similarity = both.cosines / both.weights / (within(a) * within(b)).sqrt();
+
+        let shorter = self.seconds[a].min(self.seconds[b]);
+        let longer = self.seconds[a].max(self.seconds[b]);
         // One change proves little, and less still between long speeches.
         let unproven = 2.0 + shorter / TURN_SECONDS;
-        let turn_taking = both.changes_at_breaks / (both.changes + unproven);
+        let is_needed = clusters <= bounds.min;
+        let turn_taking = if is_needed { 1.0 } else { both.turns / (both.changes + unproven) };
         let told_apart = both.told_apart / (both.together + unproven);
-        let conversation = match prior {
-            Prior::Nothing => TURN_WEIGHT * turn_taking,
-            Prior::LastTwo => TURN_WEIGHT * turn_taking + PRIOR_BONUS,
-            Prior::Counted => TURN_WEIGHT + PRIOR_BONUS,
-        };
-        let chance = CHANCE * ((1.0 + longer / shorter).ln() / shorter).sqrt();
-        BASE_THRESHOLD + conversation + SEGMENTER_WEIGHT * told_apart - chance - similarity
+        let threshold = BASE_THRESHOLD
+            + TURN_WEIGHT * turn_taking
+            + SEGMENTER_WEIGHT * told_apart
+            + if clusters == 2 { LAST_TWO_BONUS } else { 0.0 }
+            - CHANCE * ((1.0 + longer / shorter).ln() / shorter).sqrt();
+        threshold - similarity
     }
 
     /// Adds `absorbed` to `kept`.
@@ -188,7 +174,8 @@ impl Pairs {
         for (neighbours, later) in labels.windows(2).zip(&speech.segments[1..]) {
             for pair in [(neighbours[0], neighbours[1]), (neighbours[1], neighbours[0])] {
                 self.sums[pair].changes += 1.0;
-                self.sums[pair].changes_at_breaks += f32::from(later.follows_break);
+                self.sums[pair].turns +=
+                    if later.follows_break { 1.0 } else { CHANGE_WITHIN_SPEECH };
             }
         }
     }

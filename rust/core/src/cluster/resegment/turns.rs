@@ -1,20 +1,24 @@
 //! From clusters to turns: solo speech by the Viterbi path, and overlap by the local speakers' votes.
 
+use std::collections::BTreeMap;
+
 use ndarray::Array2;
 
 use super::clusters::Clusters;
 use super::pairs::probability;
-use super::speech::Speech;
+use super::speech::{Segment, Speech};
 use super::{confidence, viterbi};
 use crate::cluster::Bounds;
 use crate::cluster::first_pass::assign;
 use crate::cluster::reconstruction::Reconstruction;
 use crate::extraction::{Extraction, Scale, Track};
-use crate::timeline::Diarized;
+use crate::timeline::{Diarized, Stretch};
 use crate::vector::{argmax, unit_rows};
 
 /// What the logarithm of a cluster's talk time adds to a local speaker's cosine to it.
 const TALK_WEIGHT: f32 = 0.07;
+/// The distance over which a solo turn's claim to a nearby overlap falls by a factor of e.
+const CONTINUITY_SECONDS: f32 = 2.0;
 
 /// The speakers' raw centroids, and the speaker of each row of the extraction's embeddings.
 pub struct Speakers {
@@ -83,18 +87,48 @@ pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diar
     let certainties = confidence::of_clustering(speech, clusters, bounds);
 
     let mut turns = Reconstruction::new(speech.extraction);
-    let (mut solos, mut tally) = (speech.segments.iter().enumerate().peekable(), Vec::new());
+    let mut next = 0;
     for (index, stretch) in speech.stretches.0.iter().enumerate() {
         let count = usize::from(speech.extraction.count()[stretch.frames.start]);
         if count > 1 {
-            stretch.tally(&local_labels, &mut tally);
-            turns.add_voted(stretch, &tally, count.min(centroids.nrows()));
+            let around = next.max(1) - 1..speech.segments.len().min(next + 1);
+            let neighbours = around.map(|at| (&speech.segments[at], path.labels[at]));
+            let ranked = rank_for_overlap(speech, stretch, &local_labels, neighbours);
+            turns.add_voted(stretch, &ranked, count.min(centroids.nrows()));
         }
         let is_speech = stretch.share(stretch.rows.len()).min(1.0);
-        while let Some((at, segment)) = solos.next_if(|(_, segment)| segment.stretch == index) {
-            let confidence = is_speech * certainties[at] * probability(path.leads[at]);
-            turns.add(&segment.frames, [(path.labels[at], confidence)]);
+        while let Some(segment) = speech.segments.get(next).filter(|next| next.stretch == index) {
+            let confidence = is_speech * certainties[next] * probability(path.leads[next]);
+            turns.add(&segment.frames, [(path.labels[next], confidence)]);
+            next += 1;
         }
     }
     turns.finish(centroids.view())
+}
+
+/// Speakers with their votes, the likeliest first. Whoever talks alone in a neighbouring segment
+/// most likely talks here too, and that counts for up to as much as all the votes.
+fn rank_for_overlap<'a>(
+    speech: &Speech,
+    stretch: &Stretch,
+    local_labels: &[Option<usize>],
+    neighbours: impl Iterator<Item = (&'a Segment, usize)>,
+) -> Vec<(usize, usize)> {
+    let mut votes = Vec::new();
+    stretch.tally(local_labels, &mut votes);
+    let mut continuity = BTreeMap::<usize, f32>::new();
+    for (segment, speaker) in neighbours {
+        let frames = segment.frames.start.abs_diff(stretch.frames.start);
+        let seconds = frames as f32 * speech.extraction.geometry().frame.step as f32;
+        let nearest = continuity.entry(speaker).or_default();
+        *nearest = nearest.max((-seconds / CONTINUITY_SECONDS).exp());
+        if votes.iter().all(|&(voted, _)| voted != speaker) {
+            votes.push((speaker, 0));
+        }
+    }
+    let score = |&(speaker, votes): &(usize, usize)| {
+        stretch.share(votes) + continuity.get(&speaker).unwrap_or(&0.0)
+    };
+    votes.sort_by(|a, b| score(b).total_cmp(&score(a)));
+    votes
 }

@@ -12,7 +12,7 @@ use crate::vector::{add_scaled, argmax};
 /// What a unanimous vote of the local speakers is worth, in cosine.
 const VOTE_WEIGHT: f32 = 0.06;
 /// The cost of a change within speech, in cosine times seconds.
-const CHANGE_COST: f32 = 0.025;
+const CHANGE_COST: f32 = 0.02;
 /// The same across a pause or an overlap, where turns usually end.
 const BREAK_COST: f32 = 0.005;
 
