@@ -1,6 +1,6 @@
 """Compose labelled conversations from read speech and real turn-taking patterns.
 
-    python benches/compose.py OUT_DIR
+    python benches/compose.py OUT_DIR [SET...]
 
 Writes six sets of WAV and RTTM files. `tune` and `held_out` share no voice and no pattern, and
 nor do `alike_tune` and `alike_held_out`. `crowd` draws on all voices, for 11 to 15 speakers, and so does
@@ -115,5 +115,5 @@ def compose(out, name):
 
 
 if __name__ == "__main__":
-    for name in SETS:
+    for name in sys.argv[2:] or SETS:
         compose(Path(sys.argv[1]), name)

@@ -159,3 +159,56 @@ fn moving_mean(values: ArrayView1<f32>, reach: usize) -> Array1<f32> {
     let around = |at: usize| at.saturating_sub(reach)..values.len().min(at + reach + 1);
     Array1::from_shape_fn(values.len(), |at| values.slice(s![around(at)]).mean().unwrap_or(0.0))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two channels' powers, from who talks in each second. `-` is nobody, and `=` is both.
+    fn microphones(script: &str, leakage: f32, gain: f32) -> [Array2<f32>; 2] {
+        let speech = |who: u8| {
+            Array2::from_shape_fn((25 * script.len(), 8), |(frame, band)| {
+                let talks = [who, b'='].contains(&script.as_bytes()[frame / 25]);
+                f32::from(talks) * (1 + (frame + band * usize::from(who)) % 3) as f32
+            })
+        };
+        let (a, b) = (speech(b'a'), speech(b'b'));
+        [&a + &b * leakage + 1e-5, (&b + &a * leakage + 1e-5) * gain]
+    }
+
+    /// Which channels are open in the middle of each second.
+    fn heard([a, b]: [Array2<f32>; 2]) -> String {
+        let is_open = own_speech(&[a.view(), b.view()]).expect("the channels differ");
+        let letter = |open: ArrayView1<bool>| {
+            if open[0] == open[1] {
+                '='
+            } else if open[0] {
+                'a'
+            } else {
+                'b'
+            }
+        };
+        is_open.columns().into_iter().skip(12).step_by(25).map(letter).collect()
+    }
+
+    #[test]
+    fn each_channel_keeps_its_own_speech_and_true_overlap_whatever_the_gains() {
+        for leakage in [0.0, 1e-3, 0.1] {
+            for gain in [1.0 / 16.0, 1.0, 16.0] {
+                assert_eq!(heard(microphones("aaaa--bb=aaaa-b", leakage, gain)), "aaaaaabb=aaaaab");
+            }
+        }
+    }
+
+    #[test]
+    fn a_channel_whose_speaker_never_talks_stays_closed() {
+        assert_eq!(heard(microphones("aaa--aaa", 0.1, 1.0)), "aaaaaaaa");
+    }
+
+    #[test]
+    fn copies_are_refused_and_no_audio_is_not() {
+        let [a, _] = microphones("aa-bb", 0.1, 1.0);
+        assert_eq!(own_speech(&[a.view(), a.view()]), Err(SameChannels(0, 1)));
+        assert_eq!(own_speech(&[a.slice(s![..0, ..]); 2]).map(|open| open.dim()), Ok((2, 0)));
+    }
+}

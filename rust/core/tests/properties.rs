@@ -78,14 +78,15 @@ fn extraction() -> impl Strategy<Value = Extraction> {
         vec((1..4u32, 0.1..1.5f32, embedding()), 0..80).prop_map(|short_windows| ShortWindows {
             cells: short_windows
                 .iter()
-                .scan(0, |cell, probe| Some(std::mem::replace(cell, *cell + probe.0)))
+                .scan(0, |cell, short| Some(std::mem::replace(cell, *cell + short.0)))
                 .collect(),
-            seconds: short_windows.iter().map(|probe| probe.1).collect(),
+            seconds: short_windows.iter().map(|short| short.1).collect(),
             embeddings: short_windows
                 .iter()
-                .flat_map(|probe| &probe.2)
+                .flat_map(|short| &short.2)
                 .map(|&value| f16::from_f32(value))
                 .collect(),
+            fine_embeddings: Vec::new(),
         });
     (vec(window(), 1..8), proptest::option::of(short_windows), 0.001..40.0).prop_map(
         |(windows, short_windows, duration)| {

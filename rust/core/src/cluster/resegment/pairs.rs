@@ -7,7 +7,7 @@
 //!
 //! ```text
 //! BASE_THRESHOLD + TURN_WEIGHT * turn_taking + SEGMENTER_WEIGHT * told_apart
-//!     - CHANCE * sqrt(ln(1 + longer / shorter) / shorter)
+//!     + COUNT_WEIGHT * count_prior - CHANCE * sqrt(ln(1 + longer / shorter) / shorter)
 //! ```
 //!
 //! `turn_taking` grows from 0 to 1 as the clusters alternate, and `told_apart` as the segmenter
@@ -30,9 +30,8 @@ use crate::vector::dot;
 const BASE_THRESHOLD: f32 = 0.63;
 const TURN_WEIGHT: f32 = 0.19;
 const SEGMENTER_WEIGHT: f32 = 0.05;
+const COUNT_WEIGHT: f32 = 0.07;
 const CHANCE: f32 = 0.14;
-/// Added for the only two clusters of a recording, since most recordings are conversations.
-const LAST_TWO_BONUS: f32 = 0.07;
 /// What a change within speech counts for, beside one at a pause or an overlap.
 const CHANGE_WITHIN_SPEECH: f32 = 0.3;
 /// People in conversation take turns at least once in this many seconds of their speech.
@@ -126,7 +125,7 @@ impl Pairs {
         let threshold = BASE_THRESHOLD
             + TURN_WEIGHT * turn_taking
             + SEGMENTER_WEIGHT * told_apart
-            + if clusters == 2 { LAST_TWO_BONUS } else { 0.0 }
+            + COUNT_WEIGHT * count_prior(clusters)
             - CHANCE * ((1.0 + longer / shorter).ln() / shorter).sqrt();
         threshold - similarity
     }
@@ -197,6 +196,14 @@ impl Pairs {
             }
         }
     }
+}
+
+/// From 0 to 1, how far the number of clusters speaks for keeping two of them apart.
+///
+/// Most recordings are conversations, so the last two are likely to be two people. Beyond that,
+/// the more people there are, the more alike the closest two can be.
+fn count_prior(clusters: usize) -> f32 {
+    if clusters <= 2 { 1.0 } else { 1.0 - 3.0 / clusters as f32 }
 }
 
 /// The chance that a decision is right, from its margin or its lead in cosine.

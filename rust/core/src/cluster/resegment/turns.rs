@@ -19,6 +19,10 @@ use crate::vector::{argmax, unit_rows};
 const TALK_WEIGHT: f32 = 0.07;
 /// The distance over which a solo turn's claim to a nearby overlap falls by a factor of e.
 const CONTINUITY_SECONDS: f32 = 2.0;
+/// Overlap under this share of the speech, or under these seconds, is a slip of the segmenter.
+const SLIP: (f64, f64) = (0.04, 0.5);
+/// Overlap over this share and these seconds, by somebody who never gets a word in, is an echo.
+const ECHO: (f64, f64) = (0.2, 5.0);
 
 /// The speakers' raw centroids, and the speaker of each row of the extraction's embeddings.
 pub struct Speakers {
@@ -37,7 +41,7 @@ impl Speakers {
         let mut scores = scores + talk_priors(speech, clusters, &tracks);
         let mut local_labels = assign(&tracks, scores.view(), rows);
         let mut centroids = clusters.raw_centroids(speech);
-        if clusters.len() == 1 && bounds.max > 1 && overlap_shows_another(extraction) {
+        if clusters.len() == 1 && bounds.max > 1 && overlap_shows_another(extraction, bounds) {
             let unlabelled = |at: usize| f32::from(local_labels[tracks[at].row].is_none());
             let misfits = (0..tracks.len()).map(|at| (unlabelled(at), -scores[(at, 0)]));
             let other = argmax(misfits).expect("somebody talks");
@@ -66,16 +70,15 @@ fn talk_priors(speech: &Speech, clusters: &Clusters, tracks: &[Track]) -> Array2
 }
 
 /// Whether the overlap is that of a person who never talks alone.
-///
-/// Less of it is a slip of the segmenter. More is an echo, since a person would get a word in.
-fn overlap_shows_another(extraction: &Extraction) -> bool {
+fn overlap_shows_another(extraction: &Extraction, bounds: Bounds) -> bool {
     let seconds_with = |speakers: u8| {
         let frames = extraction.count().iter().filter(|&&count| count >= speakers).count();
         frames as f64 * extraction.geometry().frame.step
     };
-    let speech = seconds_with(1);
-    let (least, most) = ((0.04 * speech).max(0.5), (0.2 * speech).max(5.0));
-    (least..most).contains(&seconds_with(2))
+    let (speech, overlap) = (seconds_with(1), seconds_with(2));
+    let is_slip = overlap < SLIP.0 * speech || (overlap < SLIP.1 && bounds.min < 2);
+    let is_echo = overlap > ECHO.0 * speech && overlap > ECHO.1;
+    !is_slip && !is_echo
 }
 
 pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diarized {
