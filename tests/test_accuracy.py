@@ -1,11 +1,14 @@
 """Accuracy on labelled audio, so that work on speed cannot give it back. Strict DER throughout."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import diarize_rs
 from diarize_rs import Audio, Diarization, Pipeline, Score
-from helpers import RATE
+from helpers import RATE, ROOT
 
 
 def pooled(paths, diarize):
@@ -16,7 +19,26 @@ def pooled(paths, diarize):
 
 def test_real_recordings(pipeline, data):
     score = pooled(sorted((data / "real").glob("*.flac")), pipeline)
-    assert score.der < 0.215 and score.share(score.confusion) < 0.06
+    assert score.der < 0.205 and score.share(score.confusion) < 0.046
+
+
+def test_interviews_have_both_their_people(pipeline, data):
+    scores = [
+        diarize_rs.score(path.with_suffix(".rttm"), pipeline(path))
+        for path in (data / "interviews").glob("*.flac")
+    ]
+    assert len(scores) == 8 and max(score.share(score.confusion) for score in scores) < 0.06
+    score = Score.pooled(scores)
+    assert score.share(score.confusion) < 0.015
+
+
+@pytest.mark.heavy
+@pytest.mark.usefixtures("shared")
+def test_alike_voices_that_nothing_was_tuned_to(pipeline, tmp_path):
+    compose = [sys.executable, ROOT / "benches/compose.py", tmp_path, "alike_held_out"]
+    subprocess.run(compose, check=True)
+    score = pooled(sorted(tmp_path.glob("*/*.wav")), pipeline)
+    assert score.speech > 2000 and score.share(score.confusion) < 0.04
 
 
 def test_short_clips_with_and_without_their_count(pipeline, data):
@@ -48,7 +70,7 @@ def test_brief_speakers_are_found_and_confidence_tells_right_from_wrong(pipeline
 @pytest.mark.heavy
 def test_simulated_conversations(pipeline, data):
     score = pooled(sorted((data / "simulated").glob("*.opus")), pipeline)
-    assert score.der < 0.069 and score.share(score.confusion) < 0.029
+    assert score.der < 0.064 and score.share(score.confusion) < 0.024
 
 
 @pytest.mark.heavy
@@ -63,14 +85,9 @@ def test_exact_mode_on_real_recordings(models, data):
 
 
 @pytest.mark.heavy
-def test_one_voice_stays_one_speaker(pipeline, data):
-    counts = {
-        path.parent.name: len(pipeline(path).speakers)
-        for path in (data / "voices").glob("*/main.opus")
-    }
-    # Reader 1284 is a known miss: 17 s of her are as far from the rest as other people are.
-    assert counts.pop("1284") <= 2
-    assert counts == dict.fromkeys(counts, 1) and len(counts) == 19
+def test_readers_heard_alone_keep_their_speech(pipeline, data):
+    talk = [pipeline(path).talk_time().values() for path in (data / "voices").glob("*/main.opus")]
+    assert len(talk) == 20 and sum(map(max, talk)) > 0.995 * sum(map(sum, talk))
 
 
 @pytest.mark.heavy

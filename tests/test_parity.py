@@ -1,5 +1,6 @@
 """Each host stage against captures of pyannote.audio 4 with the real community-1 weights."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -71,18 +72,17 @@ def test_centroids_assignment_and_reconstruction(capture):
     assert diarize_rs.score(result, result.exclusive()).confusion == 0
 
 
-def test_the_refined_first_pass_keeps_the_speakers_of_real_recordings(capture):
-    assert len(capture.extraction.diarize(clustering="refined").speakers) == len(
-        capture.output.speakers
-    )
+def test_refining_loses_no_speaker_of_real_recordings(capture):
+    assert len(capture.extraction.diarize(clustering="refined").speakers) >= len(capture.centroids)
 
 
+@pytest.mark.filterwarnings("ignore:.*speakers were asked for")
 @pytest.mark.parametrize("clustering", ["community1", "refined"])
-def test_asking_for_the_clusters_found_changes_nothing(capture, clustering):
-    free = capture.extraction.diarize(clustering=clustering)
-    clusters = int(free.embeddings.any(axis=1).sum())
-    if clusters == len(free.speakers):
-        assert capture.extraction.diarize(clustering=clustering, num_speakers=clusters) == free
-    for wanted in (max(clusters - 1, 1), clusters + 1):
-        result = capture.extraction.diarize(clustering=clustering, num_speakers=wanted)
-        assert len(result.speakers) == wanted
+def test_a_count_changes_only_what_it_must(capture, clustering):
+    diarize = partial(capture.extraction.diarize, clustering=clustering)
+    free = diarize()
+    found = len(capture.centroids) if clustering == "community1" else len(free.speakers)
+    assert diarize(min_speakers=found, max_speakers=max(found, len(free.speakers))) == free
+    fewer = max(found - 1, 1)
+    assert len(diarize(num_speakers=fewer).speakers) == fewer
+    assert min(diarize(num_speakers=found + 1).talk_time().values()) > 0.5

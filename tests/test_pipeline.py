@@ -78,17 +78,17 @@ def test_silence_music_and_tiny_clips_give_valid_results(models, engine):
 
 
 @pytest.mark.parametrize("clustering", ["refined", "community1"])
-def test_speaker_counts_are_met_with_little_change(pipeline, sample, clustering):
-    extraction = pipeline.extract(sample)
+def test_speaker_counts_are_met_by_real_speakers_or_not_at_all(pipeline, clustering):
+    extraction = pipeline.extract(EXAMPLE)
     free = extraction.diarize(clustering=clustering)
-    assert extraction.diarize(clustering=clustering, num_speakers=2) == free
+    assert extraction.diarize(clustering=clustering, num_speakers=3) == free
     assert extraction.diarize(clustering=clustering, min_speakers=1, max_speakers=5) == free
+    assert len(extraction.diarize(clustering=clustering, max_speakers=2).speakers) == 2
     alone = extraction.diarize(clustering=clustering, max_speakers=1)
     assert len(alone.speakers) == 1 and not alone.has_overlap
-    more = extraction.diarize(clustering=clustering, min_speakers=3)
-    assert len(more.speakers) == 3 and difference(free, more) < 0.15
     with pytest.warns(DiarizeWarning, match="50 speakers were asked for"):
-        assert len(extraction.diarize(clustering=clustering, num_speakers=50).speakers) < 50
+        more = extraction.diarize(clustering=clustering, num_speakers=50)
+    assert len(more.speakers) == 3 and difference(free, more) < 0.02
 
 
 @pytest.mark.parametrize(

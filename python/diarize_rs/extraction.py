@@ -255,11 +255,11 @@ class Extraction:
 
 
 def warn_if_too_few(result: Diarization, bounds: SpeakerBounds) -> None:
-    """Say so if the audio could not supply the speakers that were asked for."""
-    if bounds.least > max(len(result.speakers), 1):
-        warn(
-            f"{result.name}: {bounds.least} speakers were asked for, but the audio supplies only {len(result.speakers)}"
-        )
+    """Say so if fewer people could be heard than were asked for."""
+    found = len(result.speakers)
+    if bounds.least > max(found, 1):
+        asked = f"{bounds.least} speakers were asked for"
+        warn(f"{result.name}: {asked}, but only {found} could be told apart")
 
 
 def _whole(values: ArrayLike, kind: type[np.integer[Any]], name: str, check: int) -> NDArray[Any]:

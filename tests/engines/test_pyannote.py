@@ -4,6 +4,7 @@ import pytest
 
 import diarize_rs
 from diarize_rs import Audio, Pipeline, TurnOptions
+from helpers import EXAMPLE
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +20,7 @@ def test_linking_finds_more_than_three_speakers(light, data):
 
 
 def test_counts_and_turn_options_are_honoured(light, models, sample):
-    assert len(light(sample, num_speakers=1).speakers) == 1
-    assert len(light(sample, num_speakers=3).speakers) == 3
+    assert [len(light(EXAMPLE, num_speakers=count).speakers) for count in (1, 2, 3)] == [1, 2, 3]
     coarse = Pipeline.from_pretrained(
         "pyannote", models=models, turn_options=TurnOptions(min_speech=2)
     )

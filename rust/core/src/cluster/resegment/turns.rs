@@ -1,6 +1,7 @@
 //! From clusters to turns: solo speech by the Viterbi path, and overlap by the local speakers' votes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use ndarray::Array2;
 
@@ -19,10 +20,10 @@ use crate::vector::{argmax, unit_rows};
 const TALK_WEIGHT: f32 = 0.07;
 /// The distance over which a solo turn's claim to a nearby overlap falls by a factor of e.
 const CONTINUITY_SECONDS: f32 = 2.0;
-/// Overlap under this share of the speech, or under these seconds, is a slip of the segmenter.
-const SLIP: (f64, f64) = (0.04, 0.5);
-/// Overlap over this share and these seconds, by somebody who never gets a word in, is an echo.
-const ECHO: (f64, f64) = (0.2, 5.0);
+/// Overlap in less than this share of the speech is a slip of the segmenter.
+const MIN_OVERLAP_SHARE: f64 = 0.04;
+/// The overlap that a person who never talks alone can have. More than this is an echo.
+const OVERLAP_SECONDS: Range<f64> = 0.5..5.0;
 
 /// The speakers' raw centroids, and the speaker of each row of the extraction's embeddings.
 pub struct Speakers {
@@ -69,16 +70,15 @@ fn talk_priors(speech: &Speech, clusters: &Clusters, tracks: &[Track]) -> Array2
     })
 }
 
-/// Whether the overlap is that of a person who never talks alone.
+/// Whether the overlap is that of a person who never talks alone. A count vouches for any length.
 fn overlap_shows_another(extraction: &Extraction, bounds: Bounds) -> bool {
     let seconds_with = |speakers: u8| {
         let frames = extraction.count().iter().filter(|&&count| count >= speakers).count();
         frames as f64 * extraction.geometry().frame.step
     };
-    let (speech, overlap) = (seconds_with(1), seconds_with(2));
-    let is_slip = overlap < SLIP.0 * speech || (overlap < SLIP.1 && bounds.min < 2);
-    let is_echo = overlap > ECHO.0 * speech && overlap > ECHO.1;
-    !is_slip && !is_echo
+    let overlap = seconds_with(2);
+    overlap > MIN_OVERLAP_SHARE * seconds_with(1)
+        && (OVERLAP_SECONDS.contains(&overlap) || bounds.min > 1)
 }
 
 pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diarized {
