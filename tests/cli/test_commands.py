@@ -139,7 +139,7 @@ def test_stream_writes_a_line_for_each_turn(pipeline, subtype):
     )
 
 
-def test_bench_reports_by_speaker_count(sample, tmp_path):
+def test_bench_reports_by_speaker_count(sample, sample_reference, tmp_path):
     (tmp_path / "set.tsv").write_text(
         "".join(f"{path}\t{path.with_suffix('.rttm')}\n" for path in (EXAMPLE, sample))
     )
@@ -147,7 +147,8 @@ def test_bench_reports_by_speaker_count(sample, tmp_path):
         "bench", "set.tsv", "--engines", "community1,pyannote", "-o", "report.json", cwd=tmp_path
     )
     first, _ = json.loads((tmp_path / "report.json").read_text())["results"]
-    assert [group["referenceSpeakerCount"] for group in first["byReferenceSpeakerCount"]] == [2, 3]
+    counts = [group["referenceSpeakerCount"] for group in first["byReferenceSpeakerCount"]]
+    assert counts == sorted({3, len(sample_reference.speakers)})
     assert (
         first["derPercent"] < 6
         and first["speakerCountAccuracyPercent"] == 100

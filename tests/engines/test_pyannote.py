@@ -3,7 +3,7 @@
 import pytest
 
 import diarize_rs
-from diarize_rs import Audio, Pipeline, TurnOptions
+from diarize_rs import Pipeline, TurnOptions
 from helpers import EXAMPLE
 
 
@@ -19,12 +19,10 @@ def test_linking_finds_more_than_three_speakers(light, data):
     assert diarize_rs.score(path.with_suffix(".rttm"), result).der < 0.12
 
 
-def test_counts_and_turn_options_are_honoured(light, models, sample):
+def test_counts_and_turn_options_are_honoured(light, models):
     assert [len(light(EXAMPLE, num_speakers=count).speakers) for count in (1, 2, 3)] == [1, 2, 3]
     coarse = Pipeline.from_pretrained(
-        "pyannote", models=models, turn_options=TurnOptions(min_speech=2)
+        "pyannote", models=models, turn_options=TurnOptions(min_speech=3)
     )
-    shortest = [
-        min(turn.duration for turn in each(Audio(sample, end=22))) for each in (light, coarse)
-    ]
-    assert shortest[0] < 2 <= shortest[1]
+    shortest = [min(turn.duration for turn in each(EXAMPLE)) for each in (light, coarse)]
+    assert shortest[0] < 3 <= shortest[1]

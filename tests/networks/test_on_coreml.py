@@ -75,7 +75,7 @@ def folder(coreml, oracle, models, tmp_path):
 
 
 @pytest.fixture
-def one_block(monkeypatch):
+def one_block(models, monkeypatch):
     """Saves the time of the larger programs where only the choice of backend is tested."""
     monkeypatch.setattr(on_coreml, "BLOCKS", (256,))
 

@@ -18,7 +18,7 @@ mod exceptions {
 /// Start, duration and step.
 pub type GridTuple = (f64, f64, f64);
 /// Start, end, speaker and confidence.
-pub type TurnTuple = (f64, f64, usize, Option<f32>);
+pub type TurnTuple = (f64, f64, usize, Option<f64>);
 /// Turns, exclusive turns and embeddings.
 pub type DiarizedTuple<'py> = (Vec<TurnTuple>, Vec<TurnTuple>, Bound<'py, PyArray2<f32>>);
 
@@ -35,14 +35,16 @@ pub fn turns(tuples: Vec<TurnTuple>) -> Vec<Turn> {
         start,
         end,
         speaker,
-        confidence: confidence.unwrap_or(f32::NAN),
+        confidence: confidence.unwrap_or(f64::NAN) as f32,
     };
     tuples.into_iter().map(turn).collect()
 }
 
 pub fn turn_tuples(turns: Vec<Turn>) -> Vec<TurnTuple> {
     let tuple = |turn: Turn| {
-        (turn.start, turn.end, turn.speaker, Some(turn.confidence).filter(|value| !value.is_nan()))
+        // Rounded, so that a confidence of 0.974 comes back from `f32` as it went in.
+        let confidence = (f64::from(turn.confidence) * 1e6).round() / 1e6;
+        (turn.start, turn.end, turn.speaker, Some(confidence).filter(|value| !value.is_nan()))
     };
     turns.into_iter().map(tuple).collect()
 }
