@@ -29,7 +29,7 @@ def require_version(path: StrPath, version: object, known: int) -> None:
     """Refuse a file from a later release."""
     if version != known:
         raise FormatError(
-            f"{path} has format version {version}; this release reads {known}, so upgrade diarize-rs"
+            f"{path} has format version {version!r}; this release reads {known}, so upgrade diarize-rs"
         )
 
 

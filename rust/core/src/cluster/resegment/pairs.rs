@@ -201,9 +201,9 @@ impl Pairs {
 /// From 0 to 1, how far the number of clusters speaks for keeping two of them apart.
 ///
 /// Most recordings are conversations, so the last two are likely to be two people. Beyond that,
-/// the more people there are, the more alike the closest two can be.
+/// the more people there are, the more alike the closest two can be: 0 for three, 1 for twelve.
 fn count_prior(clusters: usize) -> f32 {
-    if clusters <= 2 { 1.0 } else { 1.0 - 3.0 / clusters as f32 }
+    if clusters <= 2 { 1.0 } else { (clusters as f32 / 3.0).log(4.0).min(1.0) }
 }
 
 /// The chance that a decision is right, from its margin or its lead in cosine.
