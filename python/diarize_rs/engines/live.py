@@ -14,7 +14,7 @@ from .windows import WindowPlan
 
 # The matcher's own defaults suit ten seconds of raw embedding; these, three seconds less the mean.
 LIVE_MATCHER = MatcherOptions(
-    speaker_threshold=0.6, embedding_threshold=0.4, min_speech_duration=1.5
+    speaker_threshold=0.55, embedding_threshold=0.4, min_speech_duration=1.5
 )
 
 # A window ends on every second, the first one included.
