@@ -80,7 +80,8 @@ jobs:
       - uses: actions/setup-python@v5
         id: newest
         with:
-          python-version: "3.x"
+          # The newest that ONNX Runtime has wheels for.
+          python-version: "3.14"
           check-latest: true
       - uses: actions/download-artifact@v4
         with:
