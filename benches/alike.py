@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 from scipy import signal
 
+from acoustics import noise_under, reverberant_tail
 from common import SHARED
 from diarize_rs import Plda, stages
 from readers import RATE, fill
@@ -70,10 +71,9 @@ def interview(seconds, rng):
 def through(channel, dry, turns, rng):
     """`dry` as one microphone and codec give it."""
     reverberation, snr, (rate, container, codec) = CHANNELS[channel]
-    tail = rng.standard_normal(RATE) * np.exp(-6.9 * np.arange(RATE) / (reverberation * RATE))
-    mix = signal.oaconvolve(dry, np.r_[1, unit(tail) * 1.5 * reverberation])[: len(dry)]
-    noise = signal.lfilter([1], [1, -0.9], rng.standard_normal(len(mix)))
-    mix += noise * mix.std() / noise.std() * 10 ** (-snr / 20)
+    tail = reverberant_tail(rng.standard_normal(RATE), reverberation)
+    mix = signal.oaconvolve(dry, np.r_[1, tail * 1.5 * reverberation])[: len(dry)]
+    mix += noise_under(mix, snr, rng)
     if channel == "gated":
         is_open = np.zeros(len(mix), bool)
         for start, end, _ in turns:

@@ -18,6 +18,7 @@ from scipy import signal
 
 import alike
 import crosstalk
+from acoustics import noise_under, reverberant_tail
 from common import DATA
 from readers import RATE, fill, read_voice
 
@@ -60,14 +61,12 @@ def render(turns, voices, room, rng):
     for who, voice in zip(sorted({who for *_, who in turns}), voices, strict=False):
         track = fill(turns, who, voice, length, rng)
         if room == "hall":
-            decay = np.exp(-6.9 * np.arange(8000) / (rng.uniform(0.3, 0.6) * RATE))
-            tail = rng.standard_normal(8000) * decay
-            response = np.r_[1, tail * rng.uniform(0.4, 1.0) / np.linalg.norm(tail)]
+            seconds = rng.uniform(0.3, 0.6)
+            tail = reverberant_tail(rng.standard_normal(8000), seconds)
+            response = np.r_[1, tail * rng.uniform(0.4, 1.0)]
             track = signal.oaconvolve(track, response)[:length]
         mix += track * 10 ** (rng.uniform(-4, 4) / 20)
-    noise = signal.lfilter([1], [1, -0.9], rng.standard_normal(length))
-    snr = {"studio": 35, "hall": 18, "phone": 25}[room]
-    mix += noise * mix.std() / noise.std() * 10 ** (-snr / 20)
+    mix += noise_under(mix, {"studio": 35, "hall": 18, "phone": 25}[room], rng)
     if room == "phone":
         mix = signal.sosfilt(signal.butter(8, [300, 3400], "band", fs=RATE, output="sos"), mix)
     return mix / max(1, np.abs(mix).max())

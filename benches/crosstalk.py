@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 from scipy import signal
 
+from acoustics import reverberant_tail, room_noise
 from readers import RATE, fill
 
 # Decibels by which a microphone hears the others more quietly, and between the extreme gains.
@@ -14,9 +15,8 @@ SECONDS = 90
 
 def overheard(speech, rng):
     """`speech` from across a room, at the same power: later, duller and reverberant."""
-    times = np.arange(RATE // 2)
-    tail = rng.standard_normal(len(times)) * np.exp(-6.9 * times / (rng.uniform(0.3, 0.6) * RATE))
-    response = np.r_[np.zeros(rng.integers(40, 200)), 1, tail / np.linalg.norm(tail)]
+    tail = reverberant_tail(rng.standard_normal(RATE // 2), rng.uniform(0.3, 0.6))
+    response = np.r_[np.zeros(rng.integers(40, 200)), 1, tail]
     heard = signal.lfilter([1], [1, -0.5], signal.oaconvolve(speech, response)[: len(speech)])
     return heard * speech.std() / heard.std()
 
@@ -30,7 +30,7 @@ def render(turns, voices, leakage, gain_gap, rng):
     channels = []
     for speech, gain in zip(own, gains, strict=True):
         others = sum(overheard(other, rng) for other in own if other is not speech)
-        noise = signal.lfilter([1], [1, -0.9], rng.standard_normal(length)) * 2e-4
+        noise = room_noise(length, rng) * 2e-4
         channels.append((speech + others * 10 ** (leakage / 20) + noise) * 10 ** (gain / 20))
     return np.column_stack(channels) / max(1, np.abs(channels).max())
 

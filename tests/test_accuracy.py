@@ -87,7 +87,8 @@ def test_exact_mode_on_real_recordings(models, data):
 @pytest.mark.heavy
 def test_readers_heard_alone_keep_their_speech(pipeline, data):
     talk = [pipeline(path).talk_time().values() for path in (data / "voices").glob("*/main.opus")]
-    assert len(talk) == 20 and sum(map(max, talk)) > 0.995 * sum(map(sum, talk))
+    assert len(talk) == 20 and sorted(map(len, talk)) <= [1] * 19 + [2]
+    assert sum(map(max, talk)) > 0.995 * sum(map(sum, talk))
 
 
 @pytest.mark.heavy

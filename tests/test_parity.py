@@ -9,15 +9,17 @@ import pytest
 import diarize_rs
 from diarize_rs import stages
 
-RECORDINGS = [
-    "dialogue",
-    "long",
-    "pyannote_sample",
-    "seven_speakers",
-    "short_a",
-    "short_b",
-    "short_c",
-]
+# The people in each: as pyannote counts them, or as the captures' authors do in their own names
+# for the three short clips.
+RECORDINGS = {
+    "dialogue": 2,
+    "long": 3,
+    "pyannote_sample": 2,
+    "seven_speakers": 7,
+    "short_a": 2,
+    "short_b": 3,
+    "short_c": 4,
+}
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +32,7 @@ def capture(request, data, plda):
     folder = data / "parity" / request.param
     arrays = {name: array for path in folder.glob("*.npz") for name, array in np.load(path).items()}
     found = SimpleNamespace(**arrays, labels=np.load(folder / "ahc_init_labels.npy"))
+    found.people = RECORDINGS[request.param]
     found.output = diarize_rs.Diarization.load(folder / "pyannote.rttm")
     found.train = found.embeddings[found.train_chunk_idx, found.train_speaker_idx]
     found.extraction = diarize_rs.Extraction.from_parts(
@@ -72,8 +75,9 @@ def test_centroids_assignment_and_reconstruction(capture):
     assert diarize_rs.score(result, result.exclusive()).confusion == 0
 
 
-def test_refining_loses_no_speaker_of_real_recordings(capture):
-    assert len(capture.extraction.diarize(clustering="refined").speakers) >= len(capture.centroids)
+def test_refining_neither_loses_nor_invents_a_speaker_of_real_recordings(capture):
+    found = len(capture.extraction.diarize(clustering="refined").speakers)
+    assert len(capture.centroids) <= found <= capture.people
 
 
 @pytest.mark.filterwarnings("ignore:.*speakers were asked for")

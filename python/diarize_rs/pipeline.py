@@ -217,7 +217,7 @@ class Pipeline:
             own = source.only(channel)
             recording = _recording(own, partial(report, channel))
             gated = replace(recording, blocks=gate.apply(channel, recording.blocks))
-            part = self._diarize(own, gated, SpeakerBounds.of(None, None, None))
+            part = self._diarize(own, gated, SpeakerBounds())
             parts.append(part.rename(dict.fromkeys(part.speakers, speaker_label(channel))))
             report(channel, 1.0)
         whole = replace(

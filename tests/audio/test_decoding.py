@@ -65,7 +65,7 @@ LOSSY = {
 @pytest.mark.parametrize("form", [*LOSSLESS, *LOSSY])
 def test_every_form_gives_nearly_the_same_result(pipeline, sample_result, speech, tmp_path, form):
     result = pipeline((LOSSLESS | LOSSY)[form](tmp_path, speech))
-    assert difference(sample_result, result) < (0.01 if form in LOSSLESS else 0.08)
+    assert difference(sample_result, result) < (0.01 if form in LOSSLESS else 0.07)
 
 
 def test_arrays_of_any_type_and_layout(speech):

@@ -135,7 +135,8 @@ class Shared:
             return False
         spans = [(first, last)] if self._is_live else self.core.wanted(first, last)
         samples = self._buffer.read(heard_from * TRUNK_STEP_SAMPLES, heard_to)
-        speech = self.core.speech(heard_from, last + plan.future)
+        # Ten seconds may hold little speech, so a live mean is of all the frames that are not muted.
+        speech = [] if self._is_live else self.core.speech(heard_from, last + plan.future)
         self._tasks.submit(partial(self._run, samples, speech, heard_from, spans, last))
         self._start = end
         return True

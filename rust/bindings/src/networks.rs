@@ -3,7 +3,7 @@
 use diarize_core::extraction;
 use diarize_core::grid::Geometry;
 use diarize_core::{features, trunk};
-use ndarray::{Axis, s};
+use ndarray::s;
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray4,
     PyUntypedArrayMethods,
@@ -71,12 +71,8 @@ pub fn audible_fbank<'py>(
     mean_frames: usize,
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let samples = samples.as_slice()?;
-    let frames = py.detach(|| {
-        let all = features::fbank(samples);
-        let is_audible = features::audible(all.view(), |_| true);
-        let kept: Vec<usize> = (0..all.nrows()).filter(|&frame| is_audible[frame]).collect();
-        features::subtract_sliding_mean(all.select(Axis(0), &kept).view(), mean_frames, |_| true)
-    });
+    let frames =
+        py.detach(|| features::audible_less_mean(features::fbank(samples).view(), mean_frames));
     Ok(frames.into_pyarray(py))
 }
 

@@ -1,6 +1,6 @@
 //! Small operations on `f32` vectors, compiled for the best SIMD of the running CPU.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
 use pulp::{Arch, Simd, WithSimd};
 
 /// Runs `body` with the running CPU's widest vectors available to the auto-vectoriser.
@@ -63,6 +63,11 @@ pub fn unit_rows(rows: ArrayView2<f32>) -> Array2<f32> {
         normalise(row.into_slice().expect("rows are contiguous"));
     }
     scaled
+}
+
+/// The rows of a matrix in standard layout.
+pub fn slices<S: Data<Elem = f32>>(matrix: &ArrayBase<S, Ix2>) -> Vec<&[f32]> {
+    matrix.rows().into_iter().map(|row| row.to_slice().expect("a row is contiguous")).collect()
 }
 
 /// Adds `scale * vector` to `sum`.

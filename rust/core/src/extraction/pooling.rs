@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 use crate::features::HOP;
-use crate::vector::vectorised;
+use crate::vector::{slices, vectorised};
 
 /// Samples between trunk frames: 80 ms.
 pub const TRUNK_STEP_SAMPLES: usize = 8 * HOP;
@@ -28,12 +28,12 @@ impl EmbeddingHead {
     /// The masks are stretched or shrunk to `steps` by nearest neighbour.
     pub fn embed(&self, trunk: ArrayView2<f32>, masks: ArrayView2<f32>) -> Array2<f32> {
         let trunk = trunk.as_standard_layout();
-        let frames = || trunk.rows().into_iter().filter_map(|row| row.to_slice());
+        let frames = slices(&trunk);
         self.embed_each(
             masks
                 .rows()
                 .into_iter()
-                .map(|mask| resized(mask, trunk.nrows()).zip(frames()).collect()),
+                .map(|mask| resized(mask, trunk.nrows()).zip(frames.iter().copied()).collect()),
         )
     }
 

@@ -11,7 +11,7 @@ pub use band_powers::BandPowers;
 pub use downmix::Downmix;
 pub use fbank::{FBANK_BANDS, fbank};
 pub use mel::{LogMel, MEL_BANDS};
-pub use normalise::{audible, subtract_sliding_mean, subtract_speech_mean};
+pub use normalise::{audible_less_mean, subtract_sliding_mean, subtract_speech_mean};
 
 /// Samples between feature frames: 10 ms.
 pub const HOP: usize = 160;

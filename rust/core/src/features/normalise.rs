@@ -38,12 +38,19 @@ pub fn subtract_sliding_mean(
 }
 
 /// Which frames are speech that has not been muted, gated or filled in with zeros.
-pub fn audible(features: ArrayView2<f32>, is_speech: impl Fn(usize) -> bool) -> Vec<bool> {
+fn audible(features: ArrayView2<f32>, is_speech: impl Fn(usize) -> bool) -> Vec<bool> {
     let levels = features.sum_axis(Axis(1)) / features.ncols() as f32;
     let frames = 0..levels.len();
     let speech = frames.clone().filter(|&frame| is_speech(frame)).map(|frame| levels[frame]);
     let loud = quantile(speech, 0.9).unwrap_or(0.0);
     frames.map(|frame| is_speech(frame) && levels[frame] > loud - MUTED).collect()
+}
+
+/// One person's speech without its muted frames, less the sliding mean of what is left.
+pub fn audible_less_mean(features: ArrayView2<f32>, span: usize) -> Array2<f32> {
+    let is_audible = audible(features, |_| true);
+    let kept: Vec<usize> = (0..features.nrows()).filter(|&frame| is_audible[frame]).collect();
+    subtract_sliding_mean(features.select(Axis(0), &kept).view(), span, |_| true)
 }
 
 /// Subtracts the sliding mean of the speech alone, and puts a floor under the other frames.

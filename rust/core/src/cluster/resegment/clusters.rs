@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, Axis};
 
-use super::embeddings::{BLOCK, slices};
+use super::embeddings::BLOCK;
 use super::speech::Speech;
 use crate::extraction::Scale;
 use crate::grid::EMBEDDING_DIM;
-use crate::vector::{add_scaled, unit_rows};
+use crate::vector::{add_scaled, slices, unit_rows};
 
 /// A label for each segment. A cluster may be empty.
 #[derive(Clone)]

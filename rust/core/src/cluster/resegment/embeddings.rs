@@ -6,7 +6,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, Axis};
 
 use crate::extraction::{Scale, ShortWindows};
-use crate::vector::{dot, quantile, unit_rows};
+use crate::vector::{dot, quantile, slices, unit_rows};
 
 /// Embeddings that are widened to `f32` at one time.
 pub const BLOCK: usize = 1024;
@@ -70,9 +70,4 @@ impl<'a> Embeddings<'a> {
         }
         rows
     }
-}
-
-/// The rows of a matrix in standard layout.
-pub fn slices(matrix: &Array2<f32>) -> Vec<&[f32]> {
-    matrix.rows().into_iter().map(|row| row.to_slice().expect("a row is contiguous")).collect()
 }

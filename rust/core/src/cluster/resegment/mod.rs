@@ -33,8 +33,11 @@ pub fn diarize(
     bounds: Bounds,
 ) -> Option<Diarized> {
     let (speech, any) = (Speech::new(extraction)?, Bounds::default());
+    // Without short windows the first pass heard all that there is, so its count is evidence.
+    let expected = if extraction.short_windows().is_some() { 1 } else { centroids.nrows() };
+    let prior = Bounds { min: expected, ..any };
     // The second round finds the speakers who hid inside one that the first round found.
-    let clusters = round(&speech, round(&speech, initial(&speech, centroids), any), any);
+    let clusters = round(&speech, round(&speech, initial(&speech, centroids), prior), prior);
     let unbounded = turns::reconstruct(&speech, &clusters, any);
     if bounds.contains(unbounded.speakers()) {
         return Some(unbounded);

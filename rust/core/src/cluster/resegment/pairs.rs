@@ -7,13 +7,14 @@
 //!
 //! ```text
 //! BASE_THRESHOLD + TURN_WEIGHT * turn_taking + SEGMENTER_WEIGHT * told_apart
-//!     + COUNT_WEIGHT * count_prior - CHANCE * sqrt(ln(1 + longer / shorter) / shorter)
+//!     + COUNT_WEIGHT * count_prior
+//!     - max(CHANCE * sqrt(ln(1 + longer / shorter) / shorter), RARITY * ln(longer / shorter))
 //! ```
 //!
 //! `turn_taking` grows from 0 to 1 as the clusters alternate, and `told_apart` as the segmenter
 //! gives them different local speakers. One person who moves, or acts another voice, earns little
 //! of either. The last term, in the clusters' seconds, is how far the oddest part of one voice can
-//! lie from the rest.
+//! lie from the rest: by chance if it is brief, and at any length if its share of the talk is small.
 
 use std::ops::Add;
 
@@ -32,6 +33,10 @@ const TURN_WEIGHT: f32 = 0.19;
 const SEGMENTER_WEIGHT: f32 = 0.05;
 const COUNT_WEIGHT: f32 = 0.07;
 const CHANCE: f32 = 0.14;
+const RARITY: f32 = 0.03;
+/// A cluster that is tighter than this multiple of the recording's spread repeats itself: one word,
+/// laugh or jingle many times over. Its embeddings share more than a voice.
+const MAX_TIGHTNESS: f32 = 1.2;
 /// What a change within speech counts for, beside one at a pause or an overlap.
 const CHANGE_WITHIN_SPEECH: f32 = 0.3;
 /// People in conversation take turns at least once in this many seconds of their speech.
@@ -112,11 +117,12 @@ impl Pairs {
         if both.weights == 0.0 {
             return f32::NEG_INFINITY;
         }
+        let (minor, major) = if self.seconds[a] < self.seconds[b] { (a, b) } else { (b, a) };
         let within = |cluster: usize| self.sums[(cluster, cluster)].distant_cosine(self.spread);
-        let similarity = both.cosines / both.weights / (within(a) * within(b)).sqrt();
+        let minor_within = within(minor).min(MAX_TIGHTNESS * self.spread);
+        let similarity = both.cosines / both.weights / (minor_within * within(major)).sqrt();
 
-        let shorter = self.seconds[a].min(self.seconds[b]);
-        let longer = self.seconds[a].max(self.seconds[b]);
+        let (shorter, ratio) = (self.seconds[minor], self.seconds[major] / self.seconds[minor]);
         // One change proves little, and less still between long speeches.
         let unproven = 2.0 + shorter / TURN_SECONDS;
         let is_needed = clusters <= bounds.min;
@@ -126,7 +132,7 @@ impl Pairs {
             + TURN_WEIGHT * turn_taking
             + SEGMENTER_WEIGHT * told_apart
             + COUNT_WEIGHT * count_prior(clusters)
-            - CHANCE * ((1.0 + longer / shorter).ln() / shorter).sqrt();
+            - (CHANCE * (ratio.ln_1p() / shorter).sqrt()).max(RARITY * ratio.ln());
         threshold - similarity
     }
 

@@ -1,29 +1,26 @@
 //! From clusters to turns: solo speech by the Viterbi path, and overlap by the local speakers' votes.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ndarray::Array2;
 
 use super::clusters::Clusters;
 use super::pairs::probability;
-use super::speech::{Segment, Speech};
+use super::speech::Speech;
 use super::{confidence, viterbi};
 use crate::cluster::Bounds;
 use crate::cluster::first_pass::assign;
 use crate::cluster::reconstruction::Reconstruction;
-use crate::extraction::{Extraction, Scale, Track};
+use crate::extraction::{Extraction, Track};
 use crate::timeline::{Diarized, Stretch};
 use crate::vector::{argmax, unit_rows};
 
 /// What the logarithm of a cluster's talk time adds to a local speaker's cosine to it.
 const TALK_WEIGHT: f32 = 0.07;
-/// The distance over which a solo turn's claim to a nearby overlap falls by a factor of e.
-const CONTINUITY_SECONDS: f32 = 2.0;
-/// Overlap in less than this share of the speech is a slip of the segmenter.
-const MIN_OVERLAP_SHARE: f64 = 0.04;
-/// The overlap that a person who never talks alone can have. More than this is an echo.
-const OVERLAP_SECONDS: Range<f64> = 0.5..5.0;
+/// The overlap of a person who never talks alone, as a share of the speech and in seconds.
+/// Less is a slip of the segmenter, and more is an echo.
+const OVERLAP_SHARE: Range<f64> = 0.04..0.4;
+const OVERLAP_SECONDS: Range<f64> = 0.5..10.0;
 
 /// The speakers' raw centroids, and the speaker of each row of the extraction's embeddings.
 pub struct Speakers {
@@ -76,9 +73,12 @@ fn overlap_shows_another(extraction: &Extraction, bounds: Bounds) -> bool {
         let frames = extraction.count().iter().filter(|&&count| count >= speakers).count();
         frames as f64 * extraction.geometry().frame.step
     };
-    let overlap = seconds_with(2);
-    overlap > MIN_OVERLAP_SHARE * seconds_with(1)
-        && (OVERLAP_SECONDS.contains(&overlap) || bounds.min > 1)
+    let (seconds, share) = (seconds_with(2), seconds_with(2) / seconds_with(1));
+    if bounds.min > 1 {
+        share > OVERLAP_SHARE.start
+    } else {
+        OVERLAP_SHARE.contains(&share) && OVERLAP_SECONDS.contains(&seconds)
+    }
 }
 
 pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diarized {
@@ -86,7 +86,7 @@ pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diar
     let among_clusters = |label: &Option<usize>| label.filter(|&label| label < clusters.len());
     let votes: Vec<Option<usize>> = local_labels.iter().map(among_clusters).collect();
     let fine_centroids = clusters.fine_centroids(speech);
-    let path = viterbi::best_path(speech, Scale::Fine, &fine_centroids, Some(&votes));
+    let path = viterbi::final_path(speech, &fine_centroids, &votes);
     let certainties = confidence::of_clustering(speech, clusters, bounds);
 
     let mut turns = Reconstruction::new(speech.extraction);
@@ -95,8 +95,7 @@ pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diar
         let count = usize::from(speech.extraction.count()[stretch.frames.start]);
         if count > 1 {
             let around = next.max(1) - 1..speech.segments.len().min(next + 1);
-            let neighbours = around.map(|at| (&speech.segments[at], path.labels[at]));
-            let ranked = rank_for_overlap(speech, stretch, &local_labels, neighbours);
+            let ranked = rank_for_overlap(stretch, &local_labels, &path.labels[around]);
             turns.add_voted(stretch, &ranked, count.min(centroids.nrows()));
         }
         let is_speech = stretch.share(stretch.rows.len()).min(1.0);
@@ -109,28 +108,22 @@ pub fn reconstruct(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Diar
     turns.finish(centroids.view())
 }
 
-/// Speakers with their votes, the likeliest first. Whoever talks alone in a neighbouring segment
-/// most likely talks here too, and that counts for up to as much as all the votes.
-fn rank_for_overlap<'a>(
-    speech: &Speech,
+/// Speakers with their votes, the likeliest first. The `neighbours`, who talk alone just before
+/// and after, most likely talk here too, and that counts for as much as all the votes.
+fn rank_for_overlap(
     stretch: &Stretch,
     local_labels: &[Option<usize>],
-    neighbours: impl Iterator<Item = (&'a Segment, usize)>,
+    neighbours: &[usize],
 ) -> Vec<(usize, usize)> {
     let mut votes = Vec::new();
     stretch.tally(local_labels, &mut votes);
-    let mut continuity = BTreeMap::<usize, f32>::new();
-    for (segment, speaker) in neighbours {
-        let frames = segment.frames.start.abs_diff(stretch.frames.start);
-        let seconds = frames as f32 * speech.extraction.geometry().frame.step as f32;
-        let nearest = continuity.entry(speaker).or_default();
-        *nearest = nearest.max((-seconds / CONTINUITY_SECONDS).exp());
+    for &speaker in neighbours {
         if votes.iter().all(|&(voted, _)| voted != speaker) {
             votes.push((speaker, 0));
         }
     }
     let score = |&(speaker, votes): &(usize, usize)| {
-        stretch.share(votes) + continuity.get(&speaker).unwrap_or(&0.0)
+        stretch.share(votes) + f32::from(neighbours.contains(&speaker))
     };
     votes.sort_by(|a, b| score(b).total_cmp(&score(a)));
     votes

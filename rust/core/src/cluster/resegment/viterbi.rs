@@ -4,10 +4,10 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::clusters::Clusters;
-use super::embeddings::{BLOCK, slices};
+use super::embeddings::BLOCK;
 use super::speech::{Segment, Speech};
 use crate::extraction::Scale;
-use crate::vector::{add_scaled, argmax};
+use crate::vector::{add_scaled, argmax, slices};
 
 /// What a unanimous vote of the local speakers is worth, in cosine.
 const VOTE_WEIGHT: f32 = 0.06;
@@ -25,27 +25,42 @@ pub struct Path {
 /// Viterbi training: two rounds of labelling the segments and refitting, from unit `centroids`.
 pub fn train(speech: &Speech, centroids: &Array2<f32>) -> Clusters {
     let round = |centroids: &Array2<f32>| {
-        let path = best_path(speech, Scale::Whole, centroids, None);
-        Clusters::new(speech, path.labels, centroids.nrows())
+        let labels = best_labels(speech, Scale::Whole, centroids, None, |_| ());
+        Clusters::new(speech, labels, centroids.nrows())
     };
     round(&round(centroids).centroids())
 }
 
-/// The path with the best score. A centroid of zeros gets no segment, unless all are zeros.
-///
-/// `votes` has the cluster of each local speaker, by its row in the extraction.
-pub fn best_path(
+/// The path by the fine embeddings and by `votes`, which has the cluster of each local speaker.
+pub fn final_path(speech: &Speech, centroids: &Array2<f32>, votes: &[Option<usize>]) -> Path {
+    let mut leaders = Vec::new();
+    let labels = best_labels(speech, Scale::Fine, centroids, Some(votes), |scores| {
+        let leader = argmax(scores).unwrap_or(0);
+        let others = scores[..leader].iter().chain(&scores[leader + 1..]);
+        let runner_up = others.copied().fold(f32::NEG_INFINITY, f32::max);
+        leaders.push((leader, scores[leader] - runner_up));
+    });
+    let lead = |(&label, (leader, lead)): (&usize, (usize, f32))| {
+        if label == leader { lead } else { -lead }
+    };
+    Path { leads: labels.iter().zip(leaders).map(lead).collect(), labels }
+}
+
+/// A centroid of zeros gets no segment, unless all are zeros. `observe` sees each segment's scores.
+fn best_labels(
     speech: &Speech,
     scale: Scale,
     centroids: &Array2<f32>,
     votes: Option<&[Option<usize>]>,
-) -> Path {
+    mut observe: impl FnMut(&[f32]),
+) -> Vec<usize> {
     let mut search = Search::new(centroids);
     for batch in speech.segments.chunks(BLOCK * rayon::current_num_threads()) {
         let score = |block| scores(speech, block, scale, centroids, votes);
         let blocks: Vec<Array2<f32>> = batch.par_chunks(BLOCK).map(score).collect();
         for (segment, scores) in batch.iter().zip(blocks.iter().flat_map(slices)) {
             search.advance(segment, scores);
+            observe(scores);
         }
     }
     search.finish()
@@ -84,8 +99,6 @@ struct Search {
     totals: Vec<f32>,
     run_starts: Vec<usize>,
     best_runs: Vec<(usize, usize)>,
-    /// For each segment taken alone, the best cluster and its lead.
-    leaders: Vec<(usize, f32)>,
 }
 
 impl Search {
@@ -96,7 +109,6 @@ impl Search {
             totals: vec![0.0; centroids.nrows()],
             run_starts: vec![0; centroids.nrows()],
             best_runs: Vec::new(),
-            leaders: Vec::new(),
         }
     }
 
@@ -113,23 +125,15 @@ impl Search {
         let top = self.totals[best];
         self.totals.iter_mut().for_each(|total| *total -= top);
         self.best_runs.push((best, self.run_starts[best]));
-
-        let leader = argmax(scores).unwrap_or(0);
-        let others = scores[..leader].iter().chain(&scores[leader + 1..]);
-        let runner_up = others.copied().reduce(f32::max).unwrap_or(f32::NEG_INFINITY);
-        self.leaders.push((leader, scores[leader] - runner_up));
     }
 
-    fn finish(self) -> Path {
+    fn finish(self) -> Vec<usize> {
         let mut labels = vec![0; self.best_runs.len()];
         let mut end = labels.len();
         while let Some(&(cluster, start)) = self.best_runs[..end].last() {
             labels[start..end].fill(cluster);
             end = start;
         }
-        let lead = |(&label, (leader, lead)): (&usize, (usize, f32))| {
-            if label == leader { lead } else { -lead }
-        };
-        Path { leads: labels.iter().zip(self.leaders).map(lead).collect(), labels }
+        labels
     }
 }
