@@ -92,6 +92,15 @@ def test_readers_heard_alone_keep_their_speech(pipeline, data):
 
 
 @pytest.mark.heavy
+def test_passages_that_recur_found_no_speakers(pipeline, data):
+    """As a jingle, an advertisement or a catchphrase does."""
+    paths = sorted((data / "interviews").glob("*.flac"))[:3]
+    once = np.concatenate([Audio(path).read() for path in paths])
+    counts = [len(pipeline(np.tile(once, laps), sample_rate=RATE).speakers) for laps in (1, 6)]
+    assert counts[1] <= counts[0] + 1
+
+
+@pytest.mark.heavy
 def test_an_hour_of_two_voices_gives_two(pipeline, data):
     rng, parts = np.random.default_rng(0), []
     voices = [Audio(data / f"voices/{reader}/main.opus").read() for reader in ("1089", "5105")]
