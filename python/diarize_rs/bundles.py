@@ -1,6 +1,7 @@
 """FluidAudio's and Argmax's CoreML bundles, as other sources of an `Extraction`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from . import _core
 from ._core import SAMPLE_RATE, WINDOW_SAMPLES, EmbeddedWindow
 from .arrays import Floats
 from .audio import AudioInput, SampleBuffer, as_audio
-from .extraction import Extraction, Origin
+from .extraction import Extraction
 from .files import StrPath
 from .networks import foreign
 from .networks.loader import Networks
@@ -74,8 +75,9 @@ class Bundles:
         for places, samples in _chunks(source.blocks(), buffer, self._networks.windows):
             for place, found in zip(places, self._networks.run(samples), strict=False):
                 collector.push(EmbeddedWindow(place, *found))
-        origin = Origin(source.name, source.start, self._networks.identity)
-        return Extraction(collector.finish(buffer.end / SAMPLE_RATE, None), origin)
+        seconds = buffer.end / SAMPLE_RATE
+        origin = replace(source.origin(seconds), embedder=self._networks.identity)
+        return Extraction(collector.finish(seconds, None), origin)
 
 
 def _units(given: Units | ComputeUnits | None) -> ComputeUnits:

@@ -9,9 +9,11 @@ from . import _core
 from ._core import SAMPLE_RATE
 from .arrays import Floats, floats
 from .audio import Audio, AudioInput, SampleBuffer, as_audio
+from .audio.scale import at_full_scale
 from .diarization import Diarization
 from .errors import OptionError
 from .files import StrPath, replacing
+from .guard import OUR_AUDIO, Guard
 from .options import require_number
 from .turn import Turn, in_milliseconds, named
 
@@ -47,7 +49,7 @@ def chunks(
     )
     pieces = _core.split_long(turns, longest, loudness, _LOUDNESS_SAMPLES / SAMPLE_RATE)
     joined = named(_core.merge_neighbours(pieces, _LONGEST_PAUSE, longest), exclusive.speakers)
-    return exclusive.with_turns(in_milliseconds(joined, 0, result.duration))
+    return exclusive.shaped(in_milliseconds(joined, 0, result.duration))
 
 
 def cut(
@@ -58,11 +60,7 @@ def cut(
     blocks = source.blocks()
     for turn in sorted(turns, key=lambda turn: turn.start):
         first, last = (round((time - source.start) * SAMPLE_RATE) for time in turn[:2])
-        while buffer.end < last and (block := next(blocks, None)) is not None:
-            buffer.append(block)
-            if buffer.end <= first:
-                buffer.forget(first)
-        buffer.forget(first)
+        buffer.advance(blocks, first, last)
         yield turn, buffer.read(first, last)
 
 
@@ -73,13 +71,24 @@ def write_speech(
     import soundfile
 
     kind, subtype = speech_file_kind(path)
+    source = as_audio(audio, sample_rate)
+    Guard([source.file]).claim(Path(path))
     turns = named(_core.exclusive(result.numbered()), result.speakers)
+
+    def seconds() -> Iterator[Floats]:
+        for _, samples in cut(turns, source):
+            for start in range(0, len(samples), SAMPLE_RATE):
+                yield samples[start : start + SAMPLE_RATE]
+
+    def write(blocks: Iterator[Floats]) -> None:
+        with soundfile.SoundFile(scratch, "w", SAMPLE_RATE, 1, subtype, format=kind) as file:
+            file.comment = OUR_AUDIO
+            for block in blocks:
+                file.write(block)
+
     with replacing(path) as scratch:
         try:
-            with soundfile.SoundFile(scratch, "w", SAMPLE_RATE, 1, subtype, format=kind) as file:
-                for _, samples in cut(turns, audio, sample_rate=sample_rate):
-                    for start in range(0, len(samples), SAMPLE_RATE):
-                        file.write(samples[start : start + SAMPLE_RATE].clip(-1, 1))
+            at_full_scale(write, seconds)
         except (soundfile.LibsndfileError, AssertionError) as error:
             raise OSError(f"{path}: cannot be written; is the disk full?") from error
 

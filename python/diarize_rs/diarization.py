@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,13 @@ from .arrays import Floats
 from .errors import FormatError, OptionError, listed
 from .files import StrPath
 from .formats import result_json, rttm, svg, tables
+from .formats.kinds import format_of
 from .formats.rttm import require_recordings
 from .options import require_number
+from .origin import Origin
 from .turn import (
     LATEST,
+    NOBODY,
     UNNAMED,
     NumberedTurn,
     Turn,
@@ -36,21 +39,28 @@ class Diarization:
 
     Attributes:
         turns: Any `Turn`s, or `(start, end, speaker)` tuples.
-        duration: Seconds of audio; at least up to the end of the last turn.
+        duration: The second at which the audio ends; at least that at which the last turn does.
         name: The recording's name, as RTTM files have it.
+        heard: The start and end of the part that was diarized; None if that is the whole recording.
+        recording_duration: Seconds of the whole recording, if that is known.
         speakers: In the order in which they first speak.
         embeddings: One raw 256-value centroid for each of `speakers`, if there are any.
         embedder: The identity of the weights behind `embeddings`.
         exclusive_turns: The engine's own choice of one speaker at a time; see `exclusive`.
+        unshaped_turns: The turns before any were dropped, cut or joined, which decide whose each
+            word is. Speakers who are no longer in the result have an empty name there.
     """
 
     turns: tuple[Turn, ...]
     _: KW_ONLY
     duration: float = 0.0
     name: str = UNNAMED
+    heard: tuple[float, float] | None = None
+    recording_duration: float | None = None
     embeddings: Floats | None = None
     embedder: str | None = None
     exclusive_turns: tuple[Turn, ...] | None = None
+    unshaped_turns: tuple[Turn, ...] | None = None
     speakers: tuple[str, ...] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -60,6 +70,13 @@ class Diarization:
         values: dict[str, Any] = {"turns": turns, "speakers": speakers}
         values["duration"] = max([float(self.duration), *(turn.end for turn in turns)])
         values["name"] = unicodedata.normalize("NFC", self.name) or UNNAMED
+        if self.heard is not None:
+            start, end = self.heard
+            require_number("the start of what was heard", start, 0, LATEST)
+            require_number("the end of what was heard", end, start, LATEST)
+            values["heard"] = float(start), float(end)
+        if self.recording_duration is not None:
+            require_number("recording_duration", self.recording_duration, 0, LATEST)
         if self.exclusive_turns is not None:
             values["exclusive_turns"] = checked(self.exclusive_turns)
         if self.embeddings is not None:
@@ -82,7 +99,7 @@ class Diarization:
     @classmethod
     def load_all(cls, path: StrPath) -> dict[str, "Diarization"]:
         """Every recording in a JSON or RTTM file, by name."""
-        if Path(path).suffix.lower() != ".json":
+        if format_of(path) != "json":
             return {
                 name: cls(tuple(turns), name=name) for name, turns in rttm.read_rttm(path).items()
             }
@@ -100,11 +117,17 @@ class Diarization:
 
     @classmethod
     def _from_dict(cls, document: dict[str, Any], name: str) -> "Diarization":
+        heard = document.get("heard")
         result = cls(
             tuple(result_json.turns_of(document["segments"])),
             duration=document.get("duration", 0.0),
-            name=str(document.get("name", name)),
+            name=str(document.get("name") or name),
+            heard=heard and (heard["start"], heard["end"]),
+            recording_duration=document.get("recording_duration"),
             embedder=document.get("embedder"),
+        )
+        left_out = checked(
+            Turn(span["start"], span["end"], "left out") for span in document.get("left_out", ())
         )
         # Somebody may have edited the segments, and then what was derived from them no longer holds.
         exclusive = tuple(result_json.turns_of(document.get("exclusive_segments", ())))
@@ -112,6 +135,7 @@ class Diarization:
         return replace(
             result,
             exclusive_turns=exclusive if result._contains(exclusive) else None,
+            unshaped_turns=(*result, *_renamed(left_out, {})) if left_out else None,
             embeddings=np.array([centroids[who] for who in result.speakers])
             if centroids and centroids.keys() >= {*result.speakers}
             else None,
@@ -156,6 +180,11 @@ class Diarization:
         """Whether two turns ever run at once."""
         return any(later.start < earlier.end for earlier, later in pairwise(self.turns))
 
+    def covered(self) -> tuple[float, float]:
+        """The times that the result speaks for. The end is infinite if the recording was heard out."""
+        start, end = self.heard or (0.0, math.inf)
+        return start, math.inf if end >= (self.recording_duration or math.inf) else end
+
     def talk_time(self) -> dict[str, float]:
         """Seconds for which each speaker talks."""
         seconds = dict.fromkeys(self.speakers, 0.0)
@@ -170,7 +199,7 @@ class Diarization:
     def exclusive(self) -> "Diarization":
         """One speaker at a time: the engine's likeliest, or else whoever began first."""
         turns = self.exclusive_turns
-        return self.with_turns(
+        return self.shaped(
             named(_core.exclusive(self.numbered()), self.speakers) if turns is None else turns
         )
 
@@ -183,17 +212,17 @@ class Diarization:
             if self.has_overlap
             else _core.merge_neighbours(turns, seconds, math.inf)
         )
-        return self.with_turns(named(merged, self.speakers))
+        return self.shaped(named(merged, self.speakers))
 
     def drop_short(self, seconds: float) -> "Diarization":
         """Without the turns that are shorter."""
         require_number("the shortest turn", seconds)
-        return self.with_turns(turn for turn in self if round(turn.duration, 6) >= seconds)
+        return self.shaped(turn for turn in self if round(turn.duration, 6) >= seconds)
 
     def only(self, *speakers: str) -> "Diarization":
         """The turns of some speakers alone."""
         self._require_speakers(speakers)
-        return self.with_turns(turn for turn in self if turn.speaker in speakers)
+        return self.shaped(turn for turn in self if turn.speaker in speakers)
 
     def rename(self, names: Mapping[str, str]) -> "Diarization":
         """With new names. Speakers who get the same name become one."""
@@ -214,13 +243,26 @@ class Diarization:
             shares[list(place.values()), range(len(new))] = list(self.talk_time().values())
             embeddings = shares / shares.sum(axis=1, keepdims=True) @ self.embeddings
         exclusive = self.exclusive_turns and renamed(self.exclusive_turns)
+        new_names = dict(zip(self.speakers, new, strict=True))
         return replace(
-            self, turns=renamed(self.turns), exclusive_turns=exclusive, embeddings=embeddings
+            self,
+            turns=renamed(self.turns),
+            exclusive_turns=exclusive,
+            unshaped_turns=self.unshaped_turns and _renamed(self.unshaped_turns, new_names),
+            embeddings=embeddings,
         )
+
+    def shaped(self, turns: Iterable[Turn]) -> "Diarization":
+        """Like `with_turns`, for turns that are another view of the same speech."""
+        result = self.with_turns(turns)
+        remaining = {speaker: speaker for speaker in result.speakers}
+        return replace(result, unshaped_turns=_renamed(self.unshaped_turns or self, remaining))
 
     def with_turns(self, turns: Iterable[Turn]) -> "Diarization":
         """The same recording with other turns by the same speakers."""
-        result = replace(self, turns=tuple(turns), embeddings=None, exclusive_turns=None)
+        result = replace(
+            self, turns=tuple(turns), embeddings=None, exclusive_turns=None, unshaped_turns=None
+        )
         if self.embeddings is None:
             return result
         return replace(
@@ -242,9 +284,15 @@ class Diarization:
             "version": result_json.VERSION,
             "name": self.name,
             "duration": self.duration,
-            "num_speakers": len(self.speakers),
-            "segments": list(map(result_json.segment, self.turns)),
         }
+        if self.recording_duration is not None:
+            document["recording_duration"] = self.recording_duration
+        if self.heard is not None:
+            document["heard"] = result_json.span(*self.heard)
+        document["num_speakers"] = len(self.speakers)
+        document["segments"] = list(map(result_json.segment, self.turns))
+        if left_out := self._left_out():
+            document["left_out"] = [result_json.span(start, end) for start, end, *_ in left_out]
         if self.exclusive_turns is not None and self.has_overlap:
             document["exclusive_segments"] = list(map(result_json.segment, self.exclusive_turns))
         if embeddings and self.embeddings is not None:
@@ -277,6 +325,18 @@ class Diarization:
             annotation[Segment(turn.start, turn.end), track] = turn.speaker
         return annotation
 
+    def _left_out(self) -> list[NumberedTurn]:
+        """The speech of speakers who were dropped, and any other that no turn covers."""
+        if not self.unshaped_turns:
+            return []
+        unshaped: list[NumberedTurn] = [(*turn[:2], 0, None) for turn in self.unshaped_turns]
+        kept: list[NumberedTurn] = [(*turn[:2], 1, None) for turn in self]
+        uncovered = [turn for turn in _core.solo(unshaped + kept) if turn[2] == 0]
+        dropped = compress(unshaped, (turn.speaker == NOBODY for turn in self.unshaped_turns))
+        spans = _core.merge_gaps(sorted([*uncovered, *dropped], key=lambda turn: turn[0]), 0)
+        # Rounding a turn to milliseconds leaves nothing out.
+        return [span for span in spans if span[1] - span[0] > 0.001]
+
     def _require_speakers(self, speakers: Iterable[str]) -> None:
         for speaker in speakers:
             if speaker not in self.speakers:
@@ -285,31 +345,35 @@ class Diarization:
                 )
 
 
+def _renamed(turns: Iterable[Turn], names: Mapping[str, str]) -> tuple[Turn, ...]:
+    return tuple(Turn(start, end, names.get(who, NOBODY)) for start, end, who, _ in turns)
+
+
 def from_core(
     turns: list[NumberedTurn],
     exclusive: list[NumberedTurn] | None,
     embeddings: Floats | None,
-    *,
-    duration: float,
-    offset: float = 0.0,
-    name: str = UNNAMED,
-    embedder: str | None = None,
+    seconds: float,
+    origin: Origin,
 ) -> Diarization:
-    """The core's result for `duration` seconds from `offset` on, in whole milliseconds."""
+    """The core's result for some seconds of audio, in whole milliseconds of their recording."""
     labels = [
         speaker_label(index) for index in range(max((turn[2] + 1 for turn in turns), default=0))
     ]
-    own = tuple(in_milliseconds(named(turns, labels), offset, duration))
+    start, end = origin.offset, origin.offset + seconds
+    own = tuple(in_milliseconds(named(turns, labels), start, seconds))
     speakers = list(dict.fromkeys(turn.speaker for turn in checked(own)))
     return Diarization(
         own,
-        duration=offset + duration,
-        name=name,
+        duration=end,
+        name=origin.name,
+        heard=(start, end) if start or origin.stops_early else None,
+        recording_duration=origin.recording_duration,
         embeddings=None
         if embeddings is None
         else embeddings[[labels.index(who) for who in speakers]],
-        embedder=embedder,
+        embedder=origin.embedder,
         exclusive_turns=None
         if exclusive is None
-        else tuple(in_milliseconds(named(exclusive, labels), offset, duration)),
+        else tuple(in_milliseconds(named(exclusive, labels), start, seconds)),
     )

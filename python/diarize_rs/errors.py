@@ -1,13 +1,20 @@
 """The exceptions and warnings of the package. Every message is one line, meant for the user."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+# What a terminal would obey: control characters, and those that reverse the direction of a line.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
 
 class DiarizeError(Exception):
     """The base of every error that this package raises on purpose."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class AudioError(DiarizeError, ValueError):
@@ -50,7 +57,12 @@ def warn(message: str) -> None:
     package, frame, level = str(Path(__file__).parent), sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, DiarizeWarning, stacklevel=level)
+    warnings.warn(printable(message), DiarizeWarning, stacklevel=level)
+
+
+def printable(text: str) -> str:
+    """Text for a terminal, with each control character written out, as in `\\x1b`."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def one_line(error: BaseException) -> str:

@@ -48,11 +48,11 @@ def evaluate(
     progress: Progress | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """A report, ready for JSON, on each engine over a manifest.
+    """A report, ready for JSON, on each engine over a manifest. A rate over no files is None.
 
     Args:
-        manifest: On each line an audio path and a reference, tab apart, and perhaps the
-            recording's name in that reference.
+        manifest: On each line an audio path and a reference, and perhaps the recording's name
+            in that reference.
         engines: Engine names. A suffix picks a variant: `community1-exact`, `community1-online`,
             or a preset, as in `sortformer-streaming`.
         collar: Seconds to leave out on each side of every reference boundary.
@@ -88,7 +88,7 @@ def evaluate(
 
 def _reference(entry: Entry, load: Callable[[Path], dict[str, Diarization]]) -> Diarization:
     if entry.reference is None:
-        raise FormatError(f"{entry.where}: expected an audio path, a tab, and a reference")
+        raise FormatError(f"{entry.where}: expected an audio path and a reference")
     recordings = load(entry.reference)
     name = entry.name or entry.audio.stem
     return require_recordings(f"{entry.where}: {entry.reference}", recordings, [name])[0]
@@ -152,8 +152,8 @@ def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
         "throughput{}XRT": [trial.result.duration / trial.seconds for trial in trials],
     }.items():
         summary |= {
-            key.format("Mean"): fmean(values or [0]),
-            key.format("Median"): median(values or [0]),
+            key.format("Mean"): fmean(values) if values else None,
+            key.format("Median"): median(values) if values else None,
         }
     summary["byReferenceSpeakerCount"] = [
         {"referenceSpeakerCount": count}
@@ -170,18 +170,22 @@ def _figures(trials: Sequence[Trial]) -> dict[str, Any]:
         sum(trial.result.duration for trial in trials),
         sum(trial.seconds for trial in trials),
     )
-    return {
-        "files": len(trials),
+    rates = {
         "derPercent": 100 * total.der,
         "missPercent": 100 * total.share(total.missed),
         "falseAlarmPercent": 100 * total.share(total.false_alarm),
         "speakerErrorPercent": 100 * total.share(total.confusion),
         "jerPercent": 100 * total.jer,
+        "speakerCountAccuracyPercent": 100 * fmean(right_counts or [0]),
+        "throughputOverallXRT": audio / elapsed if elapsed else 0.0,
+    }
+    return {
+        "files": len(trials),
+        **(rates if trials else dict.fromkeys(rates)),
         "totalSpeechSeconds": total.speech,
         "missedSpeechSeconds": total.missed,
         "falseAlarmSeconds": total.false_alarm,
         "confusionSeconds": total.confusion,
-        "speakerCountAccuracyPercent": 100 * fmean(right_counts or [0]),
         "missedSpeakers": sum(
             seconds >= _NOTICEABLE_SECONDS and speaker not in trial.score.mapping
             for trial in trials
@@ -192,7 +196,6 @@ def _figures(trials: Sequence[Trial]) -> dict[str, Any]:
         ),
         "audioSecondsTotal": audio,
         "elapsedSecondsTotal": elapsed,
-        "throughputOverallXRT": audio / elapsed if elapsed else 0.0,
     }
 
 

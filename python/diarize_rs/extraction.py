@@ -1,7 +1,7 @@
 """All that the networks found in a recording, ready to be clustered any number of times."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ from .files import StrPath, replacing
 from .formats.result_json import require_version
 from .interrupt import interruptibly
 from .options import Clustering, ClusterOptions, MatcherOptions, SpeakerBounds, require_choice
+from .origin import Origin
 from .plda import Plda
 from .settings import default_threads
-from .turn import UNNAMED
 
 VERSION = 1
 _SHORT_WINDOW_PARTS = ("probe_cells", "probe_seconds", "probe_embeddings", "probe_fine_embeddings")
@@ -36,23 +36,6 @@ class Grid(NamedTuple):
 
 WINDOW_GRID = Grid(0.0, 10.0, 1.0)
 FRAME_GRID = Grid(*_core.FRAME_GRID)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where an extraction comes from.
-
-    Attributes:
-        name: The recording's name.
-        offset: The time in the recording at which the extracted audio begins.
-        embedder: The identity of the weights behind the embeddings.
-        options: How it was made, for the record.
-    """
-
-    name: str = UNNAMED
-    offset: float = 0.0
-    embedder: str | None = None
-    options: dict[str, Any] = field(default_factory=dict)
 
 
 class Extraction:
@@ -178,14 +161,7 @@ class Extraction:
             found = interruptibly(lambda: self._core.cluster(*arguments))
         else:
             raise OptionError(f"{type(options).__name__} does not apply to {clustering} clustering")
-        origin = self.origin
-        result = from_core(
-            *found,
-            duration=self.duration,
-            offset=origin.offset,
-            name=origin.name,
-            embedder=origin.embedder,
-        )
+        result = from_core(*found, self.duration, self.origin)
         warn_if_too_few(result, bounds)
         return result
 
@@ -208,11 +184,13 @@ class Extraction:
             raise FormatError(f"{path} {problem}") from None
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
+        origin = asdict(self.origin)
         header = {
             "version": VERSION,
             "duration": self.duration,
             "grids": self._core.grids(),
-            "origin": asdict(self.origin),
+            "part": {key: origin.pop(key) for key in ("stops_early", "recording_duration")},
+            "origin": origin,
         }
         return {
             "header": np.array(json.dumps(header)),
@@ -245,7 +223,8 @@ class Extraction:
         plda = Plda.from_arrays(
             {name.removeprefix("plda_"): array for name, array in arrays.items()}
         )
-        return cls(_core.Extraction(parts, plda._core), Origin(**header["origin"]))
+        origin = Origin(**header["origin"], **header.get("part", {}))
+        return cls(_core.Extraction(parts, plda._core), origin)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Extraction._from_arrays, (self._arrays(),)

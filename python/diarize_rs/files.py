@@ -11,10 +11,10 @@ from .errors import FormatError
 StrPath = str | os.PathLike[str]
 
 
-def read_text(path: StrPath) -> str:
+def read_text(path: StrPath, errors: str = "strict") -> str:
     """A UTF-8 file's text, without a byte-order mark and with every line ending as a newline."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text = Path(path).read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

@@ -11,6 +11,7 @@ EngineName = Literal["community1", "pyannote", "sortformer", "nemotron3"]
 Backend = Literal["auto", "cpu", "onnx", "cuda", "coreml", "mlx"]
 Precision = Literal["auto", "float32", "int8"]
 Units = Literal["ane", "cpu", "gpu", "all"]
+Track = int | Literal["all"] | None
 Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"]
 Clustering = Literal["refined", "community1", "online"]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ._core import SAMPLE_RATE
 from .audio import Audio, AudioInput, as_audio
+from .audio.blocks import require_length
 from .diarization import Diarization
 from .engines.base import Engine, Recording
 from .engines.centroids import with_embeddings
@@ -289,9 +290,10 @@ _latest_pipeline = lru_cache(maxsize=1)(Pipeline)
 
 def _recording(audio: Audio, progress: Progress | None) -> Recording:
     expected = audio.expected_samples()
+    require_length(expected or 0)
 
     def advance(samples: int) -> None:
         if progress:
             progress(min(samples / expected, 0.99) if expected else 0.0)
 
-    return Recording(audio.blocks(), expected, audio.name, audio.start, advance)
+    return Recording(audio.blocks(), expected, audio.origin, advance)

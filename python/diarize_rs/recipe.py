@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from .diarization import Diarization
 from .errors import OptionError, listed, warn
-from .options import Clustering, SpeakerBounds, require_number
+from .options import Clustering, SpeakerBounds, Track, require_number
 from .voices import THRESHOLD, Voice, name_speakers
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Recipe:
     max_speakers: int | None = None
     clustering: Clustering | None = None
     channel: int | None = None
-    track: int = 0
+    track: Track = None
     start: float = 0.0
     end: float | None = None
     per_channel: bool = False

@@ -100,7 +100,8 @@ def score(
         hypothesis: The same.
         collar: Seconds to leave out on each side of every reference boundary. pyannote.metrics
             takes the total width, so its 0.5 is our 0.25.
-        uem: The `(start, end)` regions to score, or a UEM file; everything by default.
+        uem: The `(start, end)` regions to score, or a UEM file; everything by default. Either way,
+            only the part that a result heard is scored.
     """
     require_number("collar", collar)
     if not isinstance(hypothesis, Diarization):
@@ -114,11 +115,22 @@ def score(
     regions = None if uem is None else [(start, end) for start, end in uem]
     if regions and not all(start <= end for start, end in regions):
         raise OptionError("each region of uem needs start <= end")
+    if reference.heard or hypothesis.heard:
+        first, last = common_part(reference, hypothesis)
+        within = [(first, last)] if regions is None else regions
+        clipped = [(max(start, first), min(end, last)) for start, end in within]
+        regions = [(start, end) for start, end in clipped if start < end]
     seconds, errors, pairs = _core.score(
         reference.numbered(), hypothesis.numbered(), regions, collar
     )
     mapping = {reference.speakers[one]: hypothesis.speakers[other] for one, other in pairs}
     return Score(*seconds, collar, tuple(errors), mapping)
+
+
+def common_part(one: Diarization, other: Diarization) -> tuple[float, float]:
+    """The times that both results speak for."""
+    starts, ends = zip(one.covered(), other.covered(), strict=True)
+    return max(starts), min(ends)
 
 
 def score_files(
@@ -135,7 +147,7 @@ def score_files(
     if not found and len(expected) == 1:
         # An RTTM file has no other way to say that its one recording is silent.
         found = dict.fromkeys(expected, Diarization(()))
-    require_recordings(hypothesis, found, expected)
+    results = require_recordings(hypothesis, found, expected)
     require_recordings(reference, expected, found)
     regions: Sequence[Regions | None] = (
         require_recordings(uem, read_uem(uem), expected)
@@ -143,8 +155,8 @@ def score_files(
         else [uem] * len(expected)
     )
     return {
-        name: score(expected[name], found[name], collar=collar, uem=own)
-        for name, own in zip(expected, regions, strict=True)
+        name: score(expected[name], result, collar=collar, uem=own)
+        for name, result, own in zip(expected, results, regions, strict=True)
     }
 
 

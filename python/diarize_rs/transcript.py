@@ -1,10 +1,11 @@
 """Who said what: a transcript's words, each with a speaker."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, pairwise, repeat
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,20 @@ from numpy.typing import NDArray
 
 from . import _core
 from .diarization import Diarization
-from .errors import FormatError, one_line
+from .errors import FormatError, one_line, warn
 from .files import StrPath
 from .formats import result_json, subtitles
-from .formats.recognisers import Items, read_items
+from .formats.kinds import format_of
+from .formats.recognisers import Items, read_items, recognised
 from .formats.subtitles import Cue
 from .formats.tables import clock, single_line
+from .turn import NOBODY, numbered
+from .word_clock import are_milliseconds, require_same_clock
 
 VERSION = 1
 _FORMAT = "diarize-rs transcript"
+# Seconds by which a word may lie after the end of the recording, and still be of it.
+_END_TOLERANCE = 1.0
 
 Recognised = Mapping[str, Any] | Iterable[Any]
 
@@ -42,6 +48,7 @@ class Transcript:
             `(text, start, end)` tuples. Any speakers that they name are kept.
     """
 
+    _items: Items
     _words: _core.Words
     # Each word's index into `_names`, whose last entry is None.
     _who: NDArray[np.int64]
@@ -53,11 +60,12 @@ class Transcript:
     @classmethod
     def load(cls, path: StrPath) -> "Transcript":
         """From SRT, WebVTT, or the JSON of Whisper, whisper.cpp, faster-whisper, WhisperX or us."""
-        suffix = Path(path).suffix.lower()
-        if suffix in (".srt", ".vtt"):
-            given = subtitles.read_subtitles(path, vtt=suffix == ".vtt")
-        elif suffix == ".json":
-            given = result_json.read_json(path)
+        kind = format_of(path)
+        if kind in ("srt", "vtt"):
+            given = subtitles.read_subtitles(path, vtt=kind == "vtt")
+        elif kind == "json":
+            # whisper.cpp's tokens may hold part of a character. Any other such byte is refused later.
+            given = result_json.read_json(path, "surrogateescape")
             if isinstance(given, dict) and given.get("format") == _FORMAT:
                 result_json.require_version(path, given.get("version"), VERSION)
         else:
@@ -66,12 +74,29 @@ class Transcript:
         transcript._fill(*_parsed(given, str(path), speakers=True))
         return transcript
 
-    def _fill(self, words: _core.Words, changes: Mapping[int, str | None]) -> None:
+    def _fill(self, items: Items, words: _core.Words) -> None:
+        changes = items.speakers
         names = [*dict.fromkeys(filter(None, changes.values())), None]
         place = {name: index for index, name in enumerate(names)}
         runs = np.array([place[None], *(place[name] for name in changes.values())], np.int64)
         self._who = runs[np.searchsorted(list(changes), words.sources(), "right")]
-        self._words, self._names = words, tuple(names)
+        self._items, self._words, self._names = items, words, tuple(names)
+
+    def on_clock_of(self, result: Diarization) -> "Transcript":
+        """With times that are the recording's seconds.
+
+        Raises:
+            FormatError: If they are not, and cannot be put right for certain.
+        """
+        transcript = Transcript.__new__(Transcript)
+        transcript._items, transcript._words = _on_clock(self._items, self._words, result)
+        transcript._who, transcript._names = self._who, self._names
+        return transcript
+
+    def only(self, *speakers: str) -> "Transcript":
+        """The words of some speakers alone."""
+        cues = [cue for cue in self.to_dict()["segments"] if cue["speaker"] in speakers]
+        return Transcript({"segments": cues})
 
     @cached_property
     def _columns(self) -> tuple[list[str], list[float], list[float], list[bool]]:
@@ -166,38 +191,87 @@ class Transcript:
         return result_json.dumps(self.to_dict())
 
 
+def as_transcript(words: Transcript | StrPath | Recognised) -> Transcript:
+    """A `Transcript` itself, the one in a file, or one of what a recogniser returned."""
+    if isinstance(words, str | os.PathLike):
+        return Transcript.load(words)
+    return words if isinstance(words, Transcript) else Transcript(words)
+
+
 def assign_words(result: Diarization, words: Transcript | StrPath | Recognised) -> Transcript:
-    """Give each word one of the result's speakers; None if it has no turns at all.
+    """Give each word the speaker who said it.
+
+    A word has no speaker if it lies outside the part that was heard, if its speaker was dropped
+    from the result, or if nobody talks at all.
 
     Args:
-        result: Who spoke when, on the same clock as the words.
+        result: Who spoke when, in the recording that the words are of.
         words: A `Transcript`, a file that `Transcript.load` reads, or what `Transcript` takes.
+
+    Raises:
+        FormatError: If the words cannot be read, or are not on the recording's clock.
     """
-    if isinstance(words, str | os.PathLike):
-        words = Transcript.load(words)
-    transcript = Transcript.__new__(Transcript)
-    if isinstance(words, Transcript):
-        transcript._words = words._words
+    if isinstance(words, Transcript | str | os.PathLike):
+        given = as_transcript(words)
+        parsed = given._items, given._words
     else:
-        transcript._words, _ = _parsed(words, "the transcript", speakers=False)
-    transcript._who = transcript._words.assign(result.numbered())
+        parsed = _parsed(words, "the transcript", speakers=False)
+    transcript = Transcript.__new__(Transcript)
+    transcript._items, transcript._words = _on_clock(*parsed, result)
+    turns = numbered(result.unshaped_turns or result, (*result.speakers, NOBODY))
+    who = transcript._words.assign(sorted(turns, key=lambda turn: turn[0]))
+    has_speaker = (who >= 0) & _were_heard(transcript._words, result)
+    transcript._who = np.where(has_speaker, who, len(result.speakers))
     transcript._names = (*result.speakers, None)
     return transcript
 
 
-def _parsed(
-    given: Items | Recognised, label: str, *, speakers: bool
-) -> tuple[_core.Words, Mapping[int, str | None]]:
+def _were_heard(words: _core.Words, result: Diarization) -> NDArray[np.bool_]:
+    starts, ends = words.times()
+    middles, (first, last) = (starts + ends) / 2, result.covered()
+    in_part = (first <= middles) & (middles <= last)
+    is_late = starts > (result.recording_duration or math.inf) + _END_TOLERANCE
+    if is_late.any():
+        warn(f"{is_late.sum()} word(s) come after the end of {result.name}, and have no speaker")
+    elif len(in_part) and not in_part.any():
+        warn(f"no word lies in the part of {result.name} that was heard, from {clock(first)} on")
+    return np.asarray(in_part & ~is_late)
+
+
+def _on_clock(items: Items, words: _core.Words, result: Diarization) -> tuple[Items, _core.Words]:
+    if not len(words.sources()) or not (result.unshaped_turns or result.turns):
+        return items, words
+    if are_milliseconds(*words.times(), result):
+        starts, ends = np.array([items.starts, items.ends], float) / 1000
+        items = replace(items, starts=starts.tolist(), ends=ends.tolist())
+        words = _split(items)
+    require_same_clock(*words.times(), result)
+    length = result.recording_duration or math.inf
+    if words.times()[1].max() > length + _END_TOLERANCE:
+        # Whisper may end its last segment with its window, long after the recording.
+        starts, ends = np.array([items.starts, items.ends], float)
+        ends[(starts < length) & (ends > length + _END_TOLERANCE)] = length
+        items = replace(items, ends=ends.tolist())
+        words = _split(items)
+    return items, words
+
+
+def _split(items: Items) -> _core.Words:
+    return _core.Words(items.texts, items.starts, items.ends, items.openings)
+
+
+def _parsed(given: Items | Recognised, label: str, *, speakers: bool) -> tuple[Items, _core.Words]:
     # Errors from a recogniser's generator are its own, so it runs outside the `try`.
-    given = list(given) if isinstance(given, Iterator) else given
+    given = recognised(given)
     try:
         items = given if isinstance(given, Items) else read_items(given, speakers=speakers)
+        "".join(filter(None, items.speakers.values())).encode()
         try:
-            return _core.Words(
-                items.texts, items.starts, items.ends, items.openings
-            ), items.speakers
+            return items, _split(items)
         except TypeError:
             items.require_types()
             raise
+    except UnicodeError:
+        raise FormatError(f"{label}: not UTF-8 text; save it again as UTF-8") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise FormatError(f"{label} cannot be read as words: {one_line(error)}") from None

@@ -8,6 +8,8 @@ from .errors import OptionError
 
 # The name of a recording that came from memory or a pipe.
 UNNAMED = "unnamed"
+# The speaker of turns that were dropped from a result. No real one has an empty name.
+NOBODY = ""
 # No time is later than this, in seconds: about four months.
 LATEST = 10_000_000
 

@@ -104,10 +104,7 @@ class Voices(Mapping[str, Voice]):
     """
 
     def __init__(self, path: StrPath | None = None) -> None:
-        default = platformdirs.user_data_path("diarize-rs", False) / "voices.json"
-        self.path = Path(path or os.environ.get("DIARIZE_RS_VOICES") or default).expanduser()
-        if self.path.is_dir():
-            self.path /= "voices.json"
+        self.path = library_path(path)
         self._voices = self._read()
 
     def __getitem__(self, name: str) -> Voice:
@@ -172,6 +169,13 @@ class Voices(Mapping[str, Voice]):
             raise
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
             raise FormatError(f"{self.path} is not a library of voices, or is damaged") from None
+
+
+def library_path(path: StrPath | None = None) -> Path:
+    """The file of the library at `path`, which may be a folder, or of the user's own."""
+    default = platformdirs.user_data_path("diarize-rs", False) / "voices.json"
+    chosen = Path(path or os.environ.get("DIARIZE_RS_VOICES") or default).expanduser()
+    return chosen / "voices.json" if chosen.is_dir() else chosen
 
 
 def _normal(name: str) -> str:

@@ -9,11 +9,12 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 import soundfile
 
-from diarize_rs import Audio, DiarizeWarning, Recipe, run_batch
+from diarize_rs import Audio, DiarizeWarning, Output, Recipe, Transcript, run_batch
 from helpers import COMMAND, EXAMPLE, RATE, cli
 
 
@@ -73,6 +74,42 @@ def test_outputs_are_redone_only_when_stale_and_never_taken_from_others(pipeline
     (tmp_path / "e.rttm").write_text("corrected")
     assert run("sub/e.wav").skipped and run("sub/e.wav", recipe=Recipe(num_speakers=1)).failed
     assert (tmp_path / "e.rttm").read_text() == "corrected"
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_an_edit_made_while_the_batch_runs_is_kept(pipeline, calls, tmp_path, overwrite):
+    edited = tmp_path / "e.rttm"
+    report = run_batch(
+        calls / "sub",
+        tmp_path,
+        pipeline=pipeline,
+        overwrite=overwrite,
+        on_result=lambda *_: edited.write_text("mine"),
+    )
+    assert edited.read_text() == "mine" and "edited" in report.failed[calls / "sub/e.wav"]
+
+
+def test_other_words_make_an_output_stale(pipeline, calls, tmp_path):
+    def run(word):
+        output = Output("srt", Transcript([(word, 1, 2)]))
+        return run_batch(calls / "a.wav", tmp_path, pipeline=pipeline, format=output)
+
+    assert run("Yes.").written and run("Yes.").skipped and run("No.").written
+
+
+def test_a_folder_gives_every_file_with_audio_and_counts_the_rest(pipeline, calls, tmp_path):
+    folder = calls / "sub"
+    (folder / "a.wav").rename(folder / "memo.qta")
+    (folder / "e.wav").rename(folder / "REC001")
+    (folder / "broken.mp3").write_text("not audio")
+    (folder / "notes.txt").write_text("not audio")
+    (folder / "data.bin").write_bytes(np.random.default_rng(0).bytes(1 << 18))
+    report = run_batch(folder, tmp_path / "out", pipeline=pipeline)
+    names = [
+        sorted(path.name for path in paths)
+        for paths in (report.written, report.failed, report.passed_over)
+    ]
+    assert names == [["REC001", "memo.qta"], ["broken.mp3"], ["data.bin", "notes.txt"]]
 
 
 @pytest.fixture

@@ -137,3 +137,86 @@ def test_damaged_json_is_read_or_refused(name, place, damage):
     else:
         assert all(word.text and 0 <= word.start <= word.end for word in transcript)
         assert json.loads(assign_words(TWO, transcript).to_json())["version"] == 1
+
+
+def timed(*texts):
+    return [{"word": text, "start": at / 2, "end": at / 2 + 0.5} for at, text in enumerate(texts)]
+
+
+SENTENCES = [' "Well," I said: it\'s 1,000.', " ¿Qué? Well-known."]
+OPENAI_WORDS = timed("Well", "I", "said", "it's", "1", "000", "Qué", "Well", "known")
+OPENAI = {
+    "text": "".join(SENTENCES),
+    "segments": [
+        {"text": text, "start": 3 * at, "end": 3 * at + 3} for at, text in enumerate(SENTENCES)
+    ],
+    "words": OPENAI_WORDS,
+}
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        OPENAI,
+        OPENAI | {"segments": None},
+        SimpleNamespace(**OPENAI | {"words": [SimpleNamespace(**word) for word in OPENAI_WORDS]}),
+        OPENAI | {"words": [word for word in OPENAI_WORDS if word["word"] != "said"]},
+        OPENAI
+        | {
+            "words": [word | {"word": word["word"].replace("said", "sad")} for word in OPENAI_WORDS]
+        },
+        [{"text": OPENAI["text"], "start": 0, "end": 4.5, "words": OPENAI_WORDS}],
+    ],
+    ids=["both", "words only", "objects", "a word missing", "a word differs", "within a segment"],
+)
+def test_bare_words_get_their_punctuation(result):
+    transcript = Transcript(result)
+    assert " ".join(cue.text for cue in transcript.cues) == OPENAI["text"].strip()
+    assert {word.text: word.start for word in transcript}["¿Qué?"] == 3
+
+
+def test_all_that_faster_whisper_returns():
+    returned = iter(OBJECTS["segments"]), SimpleNamespace(language="en")
+    assert assign_words(TWO, returned).words == EXPECTED
+
+
+def test_whisper_cpp_tokens_on_the_clock_of_shortened_audio():
+    segment = cpp(SENTENCE, 10, 14) | {"tokens": TOKENS}
+    assert [word.start for word in Transcript({"transcription": [segment]})] == [10, 11, 12, 13]
+
+
+def test_whisper_cpp_tokens_that_cut_a_character(tmp_path):
+    tokens = [cpp(" Caf\udcc3", 0, 0.5), cpp("\udca9", 0.5, 1), *TOKENS[2:]]
+    text = json.dumps(
+        {"transcription": [cpp(SENTENCE, 0, 4) | {"tokens": tokens}]}, ensure_ascii=False
+    )
+    (tmp_path / "full.json").write_text(text, "utf-8", "surrogateescape")
+    assert assign_words(TWO, tmp_path / "full.json").words == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["whisper", "whisper.cpp, full", "words beside segments"])
+def test_another_encoding_is_named(tmp_path, name):
+    (tmp_path / "words.json").write_text(json.dumps(DOCUMENTS[name], ensure_ascii=False), "cp1252")
+    with pytest.raises(FormatError, match="not UTF-8"):
+        Transcript.load(tmp_path / "words.json")
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"segments": [], "text": "Hello."},
+        {"words": [], "results": {"items": [{"content": "Hello."}]}},
+        {
+            "segments": [
+                {"text": "", "start": 0, "end": 1, "alternatives": [{"transcript": "Hello."}]}
+            ]
+        },
+    ],
+)
+def test_a_file_with_words_never_reads_as_none(document):
+    with pytest.raises(FormatError, match="has text, such as 'Hello"):
+        Transcript(document)
+
+
+def test_an_empty_list_does_not_hide_a_full_one():
+    assert assign_words(TWO, {"segments": [], **DOCUMENTS["transformers"]}).words == EXPECTED

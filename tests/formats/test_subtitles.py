@@ -72,7 +72,6 @@ def test_the_rest_of_webvtt(tmp_path):
         ("01:00:03,000 -->", "01:00:03,000 ->", 7),
         ("01:00:03,000", "01:00:xx,000", 7),
         ("01:00:03,000", "01:61:03,000", 7),
-        ("01:00:03,000", "01:00:09,000", 7),
         (" --> 01:00:04,000", "", 7),
         ("1\n00:00:01", "Notes\n00:00:01", 1),
     ],
@@ -127,3 +126,108 @@ def test_damaged_files_are_read_or_refused(tmp_path_factory, vtt, edits):
         assert re.search(r", line \d+: | is empty", str(error))
     else:
         assert all(word.text and 0 <= word.start <= word.end for word in transcript)
+
+
+def subtitles(suffix, *cues):
+    """From each cue's start and end, under a minute, and its text."""
+    blocks = [f"00:00:{start:06.3f} --> 00:00:{end:06.3f}\n{text}\n" for start, end, text in cues]
+    return "\n".join(["WEBVTT\n"] * (suffix == "vtt") + blocks)
+
+
+def said(transcript):
+    return " ".join(word.text for word in transcript)
+
+
+YOUTUBE = [
+    (0, 1.99, " \nno<00:00:01.000><c> no</c>"),
+    (1.99, 2, "no no\n "),
+    (2, 3.99, "no no\nno<00:00:03.000><c> no</c>"),
+    (3.99, 4, "no no\n "),
+    (4, 5, "no no\nyes"),
+]
+ROLLING = {
+    "YouTube": YOUTUBE,
+    "YouTube, converted": [(*times, re.sub("<.*?>", "", text)) for *times, text in YOUTUBE],
+    "rolled up": [(0, 2, "no no"), (2, 4, "no no\nno no"), (4, 5, "no no\nno no\nyes")],
+    "painted on": [(at, at + 1, "no " * (at + 1)) for at in range(4)] + [(4, 5, "yes")],
+}
+
+
+@pytest.mark.parametrize("style", ROLLING)
+def test_rolling_captions_give_each_word_once(tmp_path, style):
+    suffix = "vtt" if style == "YouTube" else "srt"
+    transcript = load(tmp_path, subtitles(suffix, *ROLLING[style]), suffix)
+    assert said(transcript) == "no no no no yes"
+    assert [word.start for word in transcript] == pytest.approx(range(5), abs=0.01)
+
+
+@pytest.mark.parametrize("label", ["", "[Ann]: "])
+@pytest.mark.parametrize("mark", ["<u>{}</u>", '<font color="#00ff00">{}</font>'])
+@pytest.mark.parametrize("suffix", ["srt", "vtt"])
+def test_highlighted_words_come_once_with_their_times(tmp_path, suffix, mark, label):
+    cues = [
+        (1, 2, f"{mark.format('Go,')} go\nnow."),
+        (2, 2.5, "Go, go\nnow."),
+        (2.5, 3, f"Go, {mark.format('go')}\nnow."),
+        (3, 4, f"Go, go\n{mark.format('now.')}"),
+        (4, 5, mark.format("No.")),
+        (5, 6, mark.format("No.")),
+    ]
+    text = subtitles(suffix, *((start, end, label + line) for start, end, line in cues))
+    expected = [("Go,", 1, 2), ("go", 2.5, 3), ("now.", 3, 4), ("No.", 4, 5), ("No.", 5, 6)]
+    assert load(tmp_path, text, suffix).words == tuple(
+        (*word, label[1:4] or None) for word in expected
+    )
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["No.", "No.", "No."],
+        ["No.", "No.\nI will not.", "Why?", "Because."],
+        ["I <b>said</b> no.", "I said <b>no.</b>"],
+        ["<i>La la</i>", "<i>La la</i>"],
+        ["It was in\n2020", "and then\n2020"],
+        ["Note: it rains.", "So it does.", "Time: noon.", "Good."],
+    ],
+)
+def test_what_was_said_twice_stays(tmp_path, texts):
+    text = subtitles("srt", *((at, at + 1, text) for at, text in enumerate(texts)))
+    assert said(load(tmp_path, text, "srt")).split() == re.sub("<.*?>", "", " ".join(texts)).split()
+
+
+@pytest.mark.parametrize(
+    ("timing", "times"),
+    [
+        ("0:0:1.50 --> 0:0:12.980", (1.05, 12.98)),
+        ("0:1:10.7 --> 0:1:12.40", (70.007, 72.04)),
+        ("0:00:01.50 --> 0:00:12.9", (1.5, 12.9)),
+        ("0:01.5 --> 0:12.25", (1.5, 12.25)),
+    ],
+)
+def test_a_fraction_counts_milliseconds_only_if_nothing_is_padded(tmp_path, timing, times):
+    assert load(tmp_path, f"WEBVTT\n\n{timing}\nHi.\n", "vtt").words == (("Hi.", *times, None),)
+
+
+@pytest.mark.parametrize("label", ["[{}]: ", "{}: ", "({}) ", "<v {}>"])
+def test_speaker_labels_in_webvtt_are_not_words(tmp_path, label):
+    names = ["speaker 0", "speaker 1"] if "(" in label else ["Ann Lee", "Bo Chen"]
+    text = subtitles(
+        "vtt", *((at, at + 1, label.format(who) + "Hi.") for at, who in enumerate(names))
+    )
+    assert [(word.text, word.speaker) for word in load(tmp_path, text, "vtt")] == [
+        ("Hi.", who) for who in names
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["srt", "vtt"])
+def test_words_that_look_like_labels_stay_words(tmp_path, suffix):
+    written = Transcript([("Act One: dawn.", 1, 2), ("Act Two: dusk.", 10, 11)])
+    assert load(tmp_path, getattr(written, f"to_{suffix}")(), suffix).cues == written.cues
+
+
+@pytest.mark.parametrize("times", [(3.3, 3.2), (43, 4)])
+def test_a_cue_that_runs_backwards_stays_between_its_neighbours(tmp_path, times):
+    text = subtitles("srt", (1, 2, "One."), (*times, "Two."), (5, 6, "Three."))
+    _, two, _ = load(tmp_path, text, "srt")
+    assert two.text == "Two." and 3 < two.start < two.end <= 4

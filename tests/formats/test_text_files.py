@@ -118,6 +118,49 @@ def test_the_parsers_give_valid_values_or_a_format_error(saved, edits):
         assert all(start <= end for own in regions.values() for start, end in own)
 
 
-def test_a_manifest_with_commas_is_named(saved):
-    with pytest.raises(FormatError, match=r"line 1.*tab"):
-        read_manifest(saved("a.wav,a.rttm"))
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ['"Smith, J; 1.wav"|a.rttm|x', "b.wav|b.rttm"],
+        [
+            "Name|Notes|Reference|Audio file",
+            'x|"two\nlines"|a.rttm|"Smith, J; 1.wav"',
+            "||b.rttm|b.wav",
+        ],
+        [
+            "Calls of May||",
+            "||",
+            "audio_path|rttm|id",
+            '"Smith, J; 1.wav"|a.rttm|x',
+            "b.wav|b.rttm|",
+        ],
+        ["sep=|", "audio|mine|name", '"Smith, J; 1.wav"| a.rttm |x', "b.wav|b.rttm", "||"],
+    ],
+    ids=["no header", "another order", "a title", "Excel's hint"],
+)
+def test_a_manifest_as_a_spreadsheet_saves_it(saved, rows, delimiter):
+    path = saved("\r\n".join(rows).replace("|", delimiter))
+    assert [
+        (entry.audio.name, entry.reference.name, entry.name) for entry in read_manifest(path)
+    ] == [
+        ("Smith, J; 1.wav", "a.rttm", "x"),
+        ("b.wav", "b.rttm", None),
+    ]
+
+
+@pytest.mark.parametrize("header", ["", "audio\n"])
+def test_a_plain_list_keeps_the_commas_in_its_names(saved, header):
+    names = ["Smith, John.wav", "Dr. Li; part 2.mp3"]
+    assert [entry.audio.name for entry in read_manifest(saved(header + "\n".join(names)))] == names
+
+
+def test_columns_in_another_order_need_a_header(saved):
+    with pytest.raises(FormatError, match=r"line 1.*header"):
+        read_manifest(saved("x\ta.rttm\ta.wav"))
+
+
+def test_a_name_that_looks_escaped_matches_either_way(saved):
+    theirs = saved(CLEAN.replace("café", "my%20call"), "theirs")
+    ours = saved(Diarization.load(theirs).to_rttm("my%20call"), "ours")
+    assert diarize_rs.score(theirs, ours).der == diarize_rs.score(ours, theirs).der == 0

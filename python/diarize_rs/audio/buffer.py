@@ -1,5 +1,7 @@
 """The recent samples of a stream, addressed by their position in the whole stream."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..arrays import Floats
@@ -30,3 +32,11 @@ class SampleBuffer:
         if before > self.start:
             self._blocks = [self.read(before, self.end)]
             self.start = before
+
+    def advance(self, blocks: Iterator[Floats], start: int, end: int) -> None:
+        """Hold the samples from `start` up to `end`, as far as the next of `blocks` reach."""
+        while self.end < end and (block := next(blocks, None)) is not None:
+            self.append(block)
+            if self.end <= start:
+                self.forget(start)
+        self.forget(start)

@@ -22,6 +22,10 @@ def as_frames(samples: ArrayLike, channels: int | None = None) -> NDArray[Any]:
     Unless `channels` is known, the shorter axis is taken for it. If it is, a flat array is interleaved.
     """
     array = np.asarray(samples)
+    if array.dtype.kind == "S" or (array.dtype == np.uint8 and not hasattr(samples, "dtype")):
+        raise AudioError(
+            "raw bytes do not say what their samples are; pass np.frombuffer(data, np.int16) or the like"
+        )
     if array.dtype.kind != "f" and array.dtype.name not in ("uint8", "int8", "int16", "int32"):
         raise AudioError(
             f"samples must be floats, or integers of 8, 16 or 32 bits, not {array.dtype}"
@@ -48,7 +52,7 @@ class Converter:
             )
         self.rate = int(rate)
         self._channel = channel
-        self._downmix = _core.Downmix()
+        self._downmix = _core.Downmix(self.rate)
         self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
 
     def convert(self, frames: NDArray[Any]) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import AudioError, warn
-from .truncation import UNKNOWN_LENGTH
+from .containers import CHUNK_NAME, TAGS, UNKNOWN_LENGTH
 
 ENCODINGS = {"u8": 1, "s16le": 2, "s24le": 3, "s32le": 4, "f32le": 4}
 _WAV_ENCODINGS = {
@@ -21,6 +21,7 @@ _WAV_ENCODINGS = {
 }
 _EXTENSIBLE = 0xFFFE
 _LARGEST_HEADER_CHUNK = 1 << 24
+_READ_BYTES = 1 << 15
 _OTHER_CONTAINERS = (b"fLaC", b"OggS", b"\x1aE\xdf\xa3", b"ID3\x03", b"ID3\x04", b"FORM", b"RF64")
 
 
@@ -48,17 +49,29 @@ class PcmReader:
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         """Interleaved samples, in whole frames."""
-        size, left = ENCODINGS[self.format.encoding] * self.format.channels, self._length or 2**62
-        while True:
+        size = ENCODINGS[self.format.encoding] * self.format.channels
+        for arrived in self._audio():
+            self._pending += arrived
             whole = len(self._pending) - len(self._pending) % size
             yield self._samples(self._pending[:whole])
-            arrived = self._pipe.read1(min(left, 1 << 15))
-            if not arrived:
-                break
+            self._pending = self._pending[whole:]
+
+    def _audio(self) -> Iterator[bytes]:
+        """The audio's bytes as they arrive, with any that a WAV header does not count."""
+        yield b""
+        left = self._length or 0
+        while left and (arrived := self._pipe.read1(min(left, _READ_BYTES))):
             left -= len(arrived)
-            self._pending = self._pending[whole:] + arrived
-        if self._length and left:
+            yield arrived
+        if left:
             warn("the stream is truncated: it ends before its WAV header says")
+        if self._length:
+            following = self._pipe.read(8 + self._length % 2)
+            if _is_metadata(following[-8:]):
+                return
+            yield following
+        while arrived := self._pipe.read1(_READ_BYTES):
+            yield arrived
 
     def _samples(self, data: bytes) -> NDArray[Any]:
         encoding = self.format.encoding
@@ -84,3 +97,9 @@ class PcmReader:
         if not (found and found.encoding and found.channels and found.sample_rate):
             raise AudioError("a WAV stream must hold integer PCM or 32-bit floats")
         return found, chunk[1] if 0 < chunk[1] < UNKNOWN_LENGTH else None
+
+
+def _is_metadata(header: bytes) -> bool:
+    """Whether eight bytes after the stated audio begin a chunk or a tag, or are all that is left."""
+    is_small = int.from_bytes(header[4:], "little") < _LARGEST_HEADER_CHUNK
+    return len(header) < 8 or header.startswith(TAGS) or bool(CHUNK_NAME.match(header) and is_small)

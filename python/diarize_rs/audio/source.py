@@ -6,7 +6,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -18,14 +18,18 @@ from .._core import SAMPLE_RATE
 from ..arrays import Floats
 from ..errors import AudioError, LimitError, OptionError, one_line
 from ..files import StrPath
-from ..options import require_number, require_whole
+from ..options import Track, require_number, require_whole
+from ..origin import Origin
 from ..turn import LATEST, UNNAMED
-from .convert import Converter, as_frames
-from .decode import BLOCK_SECONDS, Decoder
+from .blocks import array_blocks, continuous, mixed
+from .convert import as_frames
+from .media import Media
 
 Source = StrPath | bytes | BinaryIO | NDArray[Any]
 
 _MAX_SPOOLED_BYTES = 4 << 30
+# Seconds. Results are rounded to this.
+_SAME_TIME = 0.001
 
 
 class Audio:
@@ -35,7 +39,8 @@ class Audio:
         source: A path, the bytes of a file, a binary file object, or an array of samples.
         sample_rate: The rate of an array. A file knows its own.
         channel: Use this channel alone, counted from 0, instead of a mix.
-        track: The audio track of a file that has several, counted from 0.
+        track: The audio track of a file that has several, counted from 0; by default the one that
+            a player picks. With `"all"`, each track counts as one channel.
         start: Seconds to skip.
         end: The time to stop at.
     """
@@ -46,12 +51,13 @@ class Audio:
         sample_rate: int | None = None,
         *,
         channel: int | None = None,
-        track: int = 0,
+        track: Track = None,
         start: float = 0.0,
         end: float | None = None,
     ) -> None:
         require_whole("channel", channel or 0, 0)
-        require_whole("track", track, 0)
+        if track is not None and track != "all":
+            require_whole("track", track, 0)
         require_number("start", start, 0, LATEST)
         if end is not None:
             require_number("end", end, start + 0.001, LATEST)
@@ -66,10 +72,21 @@ class Audio:
         if isinstance(self._source, np.ndarray):
             if sample_rate is None:
                 raise OptionError("an array of samples needs sample_rate")
-            if track:
+            if track and track != "all":
                 raise OptionError("an array of samples has no tracks")
         elif sample_rate is not None:
             raise OptionError("sample_rate is for arrays; a file knows its own")
+
+    @property
+    def file(self) -> Path | int | None:
+        """The path or the descriptor that is read; None for audio in memory."""
+        if isinstance(self._source, np.ndarray):
+            return None
+        file = self._source.file
+        try:
+            return file if isinstance(file, Path) else file.fileno()
+        except (AttributeError, OSError):
+            return None
 
     def only(self, channel: int) -> "Audio":
         """The same recording with one channel alone."""
@@ -81,63 +98,76 @@ class Audio:
         """Channels in the recording."""
         if isinstance(self._source, np.ndarray):
             return int(self._source.shape[1])
-        with self._named_errors(), self._decoder() as decoder:
-            return decoder.channels
+        with self._named_errors():
+            tracks = self._tracks(self._source)
+            return len(tracks) if len(tracks) > 1 else self._source.header(tracks[0]).channels
 
     def expected_samples(self) -> int | None:
         """About how many samples `blocks` will give, if the header tells."""
-        if isinstance(self._source, np.ndarray):
-            total: float | None = len(self._source) / (self._rate or SAMPLE_RATE)
-        else:
-            with self._named_errors(), self._decoder() as decoder:
-                total = decoder.duration
-        ends = [end for end in (total, self.end) if end is not None]
-        return max(round((min(ends) - self.start) * SAMPLE_RATE), 0) if total is not None else None
+        if (total := self._stated_seconds()) is None:
+            return None
+        return max(round((min(total, self.end or total) - self.start) * SAMPLE_RATE), 0)
+
+    def origin(self, seconds: float) -> Origin:
+        """Which part of the recording this is, once `blocks` has given so many seconds."""
+        reached, total = self.start + seconds, self._stated_seconds()
+        stops_early = (
+            self.end is not None
+            and reached > self.end - _SAME_TIME
+            and (total is None or abs(total - reached) > _SAME_TIME)
+        )
+        if not stops_early:
+            return Origin(self.name, self.start, recording_duration=reached)
+        known = total if total is not None and total > reached else None
+        return Origin(self.name, self.start, stops_early=True, recording_duration=known)
 
     def blocks(self) -> Iterator[Floats]:
         """The samples at 16 kHz in mono, a few seconds at a time, with silence in any gap."""
-        first = position = round(self.start * SAMPLE_RATE)
-        last = 2**62 if self.end is None else round(self.end * SAMPLE_RATE)
+        first = round(self.start * SAMPLE_RATE)
+        last = None if self.end is None else round(self.end * SAMPLE_RATE)
         with self._named_errors():
-            for start, samples in self._placed_blocks():
-                while position < min(start, last):
-                    silence = min(start, last, position + BLOCK_SECONDS * SAMPLE_RATE) - position
-                    yield np.zeros(silence, np.float32)
-                    position += silence
-                samples = samples[max(position - start, 0) : max(last - start, 0)]
-                if len(samples):
-                    yield samples
-                    position += len(samples)
-                if position >= last:
-                    break
-            if position == first:
+            blocks = mixed([continuous(placed, first, last) for placed in self._placed_blocks()])
+            if (block := next(blocks, None)) is None:
                 raise AudioError(f"no samples after {self.start:g} s" if first else "no samples")
+            yield block
+            yield from blocks
 
     def read(self) -> Floats:
         """All the samples at once."""
         return np.concatenate(list(self.blocks()))
 
-    def _placed_blocks(self) -> Iterator[tuple[int, Floats]]:
-        if not isinstance(self._source, np.ndarray):
-            with self._decoder() as decoder:
-                yield from decoder.blocks(self.start, self.channel)
-            return
-        converter = Converter(cast(int, self._rate), self.channel)
-        position, size = 0, BLOCK_SECONDS * converter.rate
-        for first in range(0, len(self._source), size):
-            samples = converter.convert(self._source[first : first + size])
-            yield position, samples
-            position += len(samples)
-        yield position, converter.flush()
+    def _stated_seconds(self) -> float | None:
+        if isinstance(self._source, np.ndarray):
+            return len(self._source) / (self._rate or SAMPLE_RATE)
+        with self._named_errors():
+            return self._source.header(self.track if self.track != "all" else None).seconds
 
-    @contextmanager
-    def _decoder(self) -> Iterator[Decoder]:
-        source = self._source
-        opened = (
-            source.open("rb") if isinstance(source, Path) else nullcontext(cast(BinaryIO, source))
-        )
-        with opened as file, closing(Decoder(file, self.label, self.track)) as decoder:
-            yield decoder
+    def _placed_blocks(self) -> list[Iterator[tuple[int, Floats]]]:
+        """For each track that is heard, blocks with the positions of their first samples."""
+        source, channel = self._source, self.channel
+        if isinstance(source, np.ndarray):
+            return [array_blocks(source, cast(int, self._rate), channel, self.start)]
+        tracks = self._tracks(source)
+        if len(tracks) > 1 and channel is not None:
+            if channel >= len(tracks):
+                raise AudioError(f"no channel {channel}: there are {len(tracks)} tracks")
+            tracks, channel = [tracks[channel]], None
+        return [source.blocks(self.label, track, channel, self.start) for track in tracks]
+
+    def _tracks(self, media: Media) -> list[int]:
+        """Those to be heard. It warns of any other, unless the caller picked one."""
+        if self.track is not None and self.track != "all":
+            return [self.track]
+        header = media.header(None)
+        decodable = [track for track, has_decoder in enumerate(header.tracks) if has_decoder]
+        heard = decodable if self.track else [header.track]
+        if unheard := [str(track) for track in range(len(header.tracks)) if track not in heard]:
+            remedy = "--track picks another, and --track all mixes them"
+            media.tell(
+                f"{self.label}: audio track {', '.join(unheard)} is not heard; "
+                f"{remedy if heard != decodable else 'FFmpeg cannot decode it'}"
+            )
+        return heard
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -160,21 +190,21 @@ def as_audio(audio: AudioInput, sample_rate: int | None = None) -> Audio:
     return audio
 
 
-def _reusable(source: Source) -> Path | BinaryIO | NDArray[Any]:
+def _reusable(source: Source) -> Media | NDArray[Any]:
     if isinstance(source, bytes | bytearray | memoryview):
-        return io.BytesIO(source)
+        return Media(io.BytesIO(source))
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.is_file():
-            return path
+            return Media(path)
         with path.open("rb") as pipe:
-            return _spooled(pipe)
+            return Media(_spooled(pipe))
     if isinstance(source, io.TextIOBase):
         raise AudioError("the file must be opened in binary mode")
     if hasattr(source, "read"):
         file = cast(BinaryIO, source)
         at_start = hasattr(file, "seekable") and file.seekable() and file.tell() == 0
-        return file if at_start else _spooled(file)
+        return Media(file if at_start else _spooled(file))
     return as_frames(source)
 
 

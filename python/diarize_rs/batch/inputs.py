@@ -1,31 +1,48 @@
 """Finding the recordings of a batch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
+from ..audio.media import Media
 from ..files import StrPath
-
-_MEDIA = {
-    *("3gp", "aac", "ac3", "aif", "aifc", "aiff", "amr", "au", "avi", "caf", "flac", "flv", "m4a"),
-    *("m4b", "m4v", "mka", "mkv", "mov", "mp2", "mp3", "mp4", "mpeg", "mpg", "mts", "oga", "ogg"),
-    *("ogv", "opus", "sph", "ts", "w64", "wav", "webm", "wma", "wmv", "wv"),
-}
+from ..formats.kinds import MEDIA_ENDINGS, format_of
 
 
-def recordings(inputs: Iterable[StrPath]) -> dict[Path, Path]:
-    """Each recording, once, with its place in the output folder. A folder keeps its tree."""
+class Inputs(NamedTuple):
+    """Each recording, once, with its place in the output folder; and the files that have no audio."""
+
+    places: dict[Path, Path]
+    passed_over: list[Path]
+
+
+def find_recordings(inputs: Iterable[StrPath]) -> Inputs:
+    """The files that are named, and those in folders that have audio. A folder keeps its tree."""
     found: dict[Path, tuple[Path, Path]] = {}
+    passed_over: list[Path] = []
     for given in map(Path, inputs):
-        for path, place in _within(given) if given.is_dir() else [(given, Path(given.name))]:
+        places = {given: Path(given.name)}
+        if given.is_dir():
+            files = _visible_files(given)
+            places = {path: path.relative_to(given) for path in files if _is_recording(path)}
+            passed_over += [path for path in files if path not in places]
+        # A folder with nothing in it stays in the batch, to be listed among the failures.
+        for path, place in (places or {given: Path("folder")}).items():
             found.setdefault(path.resolve(), (path, place))
-    return dict(found.values())
+    return Inputs(dict(found.values()), passed_over)
 
 
-def _within(folder: Path) -> Iterator[tuple[Path, Path]]:
-    places = sorted(
-        path.relative_to(folder) for path in folder.rglob("*") if path.suffix[1:].lower() in _MEDIA
-    )
-    visible = [place for place in places if not any(part.startswith(".") for part in place.parts)]
-    files = [place for place in visible if not (folder / place).is_dir()]
-    # A folder with nothing in it stays in the batch, to be listed among the failures.
-    return iter([(folder / place, place) for place in files] or [(folder, Path("folder"))])
+def _visible_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    ]
+
+
+def _is_recording(path: Path) -> bool:
+    """One with a usual ending counts even if it will not open, so that it is told as a failure."""
+    if path.suffix.lower() in MEDIA_ENDINGS:
+        return True
+    return path.is_file() and not format_of(path) and Media(path).tags() is not None

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ import numpy as np
 from .. import _core
 from ..audio.source import Source
 from ..diarization import Diarization
-from ..errors import DiarizeError, OptionError, one_line
+from ..errors import DiarizeError, OptionError, one_line, printable
 from ..models.store import ModelStore
 from ..output import Output
 from ..pipeline import Pipeline, Progress
 from ..recipe import Recipe
+from ..transcript import Transcript
 
 
 @dataclass(frozen=True)
@@ -48,21 +50,20 @@ class Job:
             audio = self.recipe.open(path if content is None else content)
             audio.label, audio.name = str(path), path.stem
             result = self.recipe.run(pipeline, audio, progress)
-            return Done(result, self.output.render(result, audio))
+            return Done(
+                result, self.output.render(result, audio, None, self.recipe.shaping.targets)
+            )
         except OptionError:
             raise
         except (DiarizeError, OSError, MemoryError) as error:
             message = one_line(error)
-            return message if message.startswith(str(path)) else f"{path}: {message}"
+            return message if message.startswith(printable(str(path))) else f"{path}: {message}"
 
     def fingerprint(self, pipeline: Pipeline) -> str:
         """What changes with any setting that could change an output."""
-        folder = ModelStore(pipeline.settings.models).folder
-        files = sorted(folder.iterdir()) if folder else []
         models = [
             (path.name, path.stat().st_size, path.stat().st_mtime_ns)
-            for path in files
-            if path.exists()
+            for path in ModelStore(pipeline.settings.models).files()
         ]
         own = replace(pipeline.settings, threads=None, models=None)
         settings = _core.__version__, pipeline.engine, own, models, self
@@ -72,6 +73,8 @@ class Job:
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
         return {part.name: getattr(value, part.name) for part in fields(value)}
-    if hasattr(value, "items"):
-        return dict(value.items())
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+    if isinstance(value, Transcript):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)

@@ -38,9 +38,10 @@ class Ledger:
                 if self._read(output)[:1] == [owner]:
                     return output
 
-    def is_foreign(self, output: Path) -> bool:
-        """Whether a file is there that no batch wrote, or that somebody has edited since."""
-        return output.exists() and file_hash(output) not in self._read(output)[2:]
+    def foreign_content(self, output: Path) -> str | None:
+        """The hash of a file there that no batch wrote, or that somebody has edited since."""
+        content = file_hash(output) if output.exists() else None
+        return None if content in self._read(output)[2:] else content
 
     def is_current(self, source: Path, output: Path) -> bool:
         """Whether the output was made from the recording as it is now, with these settings."""

@@ -4,26 +4,45 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ..diarization import Diarization
-from ..errors import one_line, warn
+from ..errors import OptionError, one_line, warn
 from ..files import StrPath
+from ..guard import Guard
+from ..models.store import ModelStore
 from ..options import Format
 from ..output import Output
 from ..pipeline import Pipeline, Progress
 from ..recipe import Recipe
-from .inputs import recordings
+from .inputs import find_recordings
 from .job import Done, Job
 from .ledger import Ledger
 
 
 @dataclass(frozen=True)
 class BatchReport:
-    """By recording: the outputs written, those that were already up to date, and each failure's cause."""
+    """What a batch did.
+
+    Attributes:
+        written: By recording, the output that was written.
+        skipped: By recording, the output that was already up to date.
+        failed: By recording, the cause.
+        passed_over: The files in folders that have no audio.
+    """
 
     written: dict[Path, Path] = field(default_factory=dict)
     skipped: dict[Path, Path] = field(default_factory=dict)
     failed: dict[Path, str] = field(default_factory=dict)
+    passed_over: list[Path] = field(default_factory=list)
+
+
+class _Due(NamedTuple):
+    """An output to write, the stamp of its recording, and the hash of a file that it may replace."""
+
+    output: Path
+    stamp: str
+    replaces: str | None
 
 
 def run_batch(
@@ -34,6 +53,7 @@ def run_batch(
     format: Format | Output = "rttm",
     recipe: Recipe | None = None,
     overwrite: bool = False,
+    keep: Iterable[StrPath | None] = (),
     ray: str | None = None,
     progress: Progress | None = None,
     on_result: Callable[[Path, Diarization], object] | None = None,
@@ -47,37 +67,42 @@ def run_batch(
         format: How to write each result.
         recipe: What to do with each recording.
         overwrite: Do everything again, and replace files that no batch wrote.
+        keep: Files that no output may replace, such as references. Recordings never are.
         ray: The address of a Ray cluster to do the work.
         progress: Called with the fraction of the batch that is done.
         on_result: Called with each recording and its result, once that is written.
     """
     pipeline = pipeline or Pipeline.from_pretrained()
     job = Job(recipe or Recipe(), format if isinstance(format, Output) else Output(format))
-    places = recordings([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-    ledger, report = (
-        Ledger(Path(out_dir), job.output.suffix, job.fingerprint(pipeline)),
-        BatchReport(),
+    places, passed_over = find_recordings(
+        [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     )
-    due: dict[Path, tuple[str, Path]] = {}
+    guard = Guard([*places, *keep, *ModelStore(pipeline.settings.models).files()])
+    ledger = Ledger(Path(out_dir), job.output.suffix, job.fingerprint(pipeline))
+    report = BatchReport(passed_over=passed_over)
+    due: dict[Path, _Due] = {}
     for path, place in places.items():
         if path.is_dir():
             report.failed[path] = f"{path} holds no audio or video file"
             continue
         try:
             stamp, output = ledger.stamp(path), ledger.claim(path, place)
+            if output.name != place.stem + job.output.suffix:
+                warn(f"another recording has the stem of {path}, so its output is {output}")
+            if not overwrite and ledger.is_current(path, output):
+                report.skipped[path] = output
+                continue
+            guard.claim_replaceable(output)
+            foreign = ledger.foreign_content(output)
+            if foreign and not overwrite:
+                raise OptionError(
+                    f"{output} was edited, or no batch wrote it; --overwrite replaces it"
+                )
+            due[path] = _Due(output, stamp, foreign)
         except OSError as error:
             report.failed[path] = one_line(error)
-            continue
-        if output.name != place.stem + job.output.suffix:
-            warn(f"another recording has the stem of {path}, so its output is {output}")
-        if not overwrite and ledger.is_current(path, output):
-            report.skipped[path] = output
-        elif not overwrite and ledger.is_foreign(output):
-            report.failed[path] = (
-                f"{path}: {output} was edited, or no batch wrote it; --overwrite replaces it"
-            )
-        else:
-            due[path] = stamp, output
+        except OptionError as error:
+            report.failed[path] = f"{path}: {error}"
 
     finished = 0
 
@@ -91,12 +116,18 @@ def run_batch(
         if isinstance(outcome, str):
             report.failed[path] = outcome
             continue
+        output, stamp, replaces = due[path]
         try:
-            ledger.write(path, *due[path], outcome.text)
+            if ledger.foreign_content(output) not in (None, replaces):
+                report.failed[path] = (
+                    f"{path}: {output} was edited while the batch ran, and is kept"
+                )
+                continue
+            ledger.write(path, stamp, output, outcome.text)
         except OSError as error:
             report.failed[path] = one_line(error)
             continue
-        report.written[path] = due[path][1]
+        report.written[path] = output
         if on_result:
             on_result(path, outcome.result)
     return report

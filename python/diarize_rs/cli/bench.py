@@ -1,12 +1,12 @@
 """`diarize-rs bench`."""
 
-from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from .console import check_destination, emit, progress_bar
+from ..formats.kinds import require_ending
+from .console import declare_files, emit, progress_bar
 from .flags import Collar, Runtime
 
 _COLUMNS = {
@@ -22,7 +22,7 @@ _COLUMNS = {
 
 
 def bench(
-    manifest: Annotated[Path, Argument(help="On each line a recording, a tab, and its reference.")],
+    manifest: Annotated[Path, Argument(help="On each line a recording and its reference.")],
     *,
     engines: Annotated[
         list[str] | None, Option(help="Engines, with commas: community1,community1-exact,pyannote.")
@@ -40,8 +40,12 @@ def bench(
 ) -> None:
     """Measure accuracy, speed and memory on labelled recordings."""
     from ..evaluation import evaluate
+    from ..formats.manifest import read_manifest
+    from ..formats.result_json import indented
 
-    check_destination(output, manifest)
+    listed = [path for entry in read_manifest(manifest) for path in (entry.audio, entry.reference)]
+    declare_files([manifest, *listed, *runtime.reads()], output, None)
+    require_ending(output or "", ".json")
     names = ",".join(engines or ["community1"]).replace(",", " ").split()
     with progress_bar("Measuring") as progress:
         report = evaluate(
@@ -53,7 +57,7 @@ def bench(
             progress=progress,
             **runtime.settings(),
         )
-    document = dumps(report, indent=2, ensure_ascii=False) + "\n"
+    document = indented(report)
     if output:
         emit(document, output)
     emit(document if json else _tables(report))

@@ -2,31 +2,40 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import OptionError
+from ..errors import printable
 from ..files import as_bytes, write_text
+from ..guard import STANDARD_OUTPUT, Guard
 
 
 def say(message: str) -> None:
-    """Tell the user something."""
-    print(message, file=sys.stderr)
+    """Tell the user something, on one line that no name in it can break out of."""
+    print(printable(message), file=sys.stderr)
 
 
-def check_destination(path: Path | None, *inputs: Path | None) -> None:
-    """Fail now, rather than after the work, if a file cannot or should not be written."""
-    if path is None or str(path) == "-":
-        return
-    if path.is_file() and any(
-        source and source.exists() and path.samefile(source) for source in inputs
-    ):
-        raise OptionError(f"{path} is an input, and would be overwritten")
-    if path.is_dir() or not path.parent.is_dir():
-        raise OSError(
-            f"{path}: cannot be written, since it is a folder or its folder does not exist"
-        )
+def declare_files(
+    reads: Iterable[Path | int | None], *writes: Path | None, audio: Path | None = None
+) -> None:
+    """Fail now, rather than after the work, if an output cannot or should not be written.
+
+    Args:
+        reads: All that the command reads.
+        writes: Where it writes; None or `-` is standard output.
+        audio: Where it writes audio, if it does.
+    """
+    guard = Guard(reads)
+    files = [path for path in writes if path and not _is_standard_output(path)]
+    if len(files) < len(writes):
+        guard.claim(STANDARD_OUTPUT)
+    for path in [*files, *filter(None, [audio])]:
+        if path.is_dir() or not path.parent.is_dir():
+            raise OSError(
+                f"{path}: cannot be written, since it is a folder or its folder does not exist"
+            )
+        guard.claim_replaceable(path, is_audio=path is audio)
 
 
 def emit(text: str, path: Path | None = None) -> None:
@@ -35,7 +44,10 @@ def emit(text: str, path: Path | None = None) -> None:
         write_text(path, text)
         return
     try:
-        sys.stdout.buffer.write(as_bytes(text))
+        # Unbuffered, a write may take only some of the bytes, and only the next one fails.
+        unwritten = memoryview(as_bytes(text))
+        while unwritten:
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.buffer.flush()
     except OSError:
         # What is still buffered would fail again, noisily, as Python exits.
@@ -57,7 +69,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     from rich.progress import Progress
 
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task(escape(label), total=1)
+    task = bar.add_task(escape(printable(label)), total=1)
 
     def show(done: float) -> None:
         bar.update(task, completed=done)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import OptionError
+from .console import declare_files
 from .deliver import Delivery
 from .flags import Runtime, Shape, Writing
 
@@ -31,8 +32,10 @@ def convert(
 
     if not all("=" in pair for pair in rename or ()):
         raise OptionError("--rename takes OLD=NEW, as in --rename SPEAKER_00=Ada")
+    models = runtime.reads() if audio else []
+    declare_files([result, audio, *writing.reads(), *shape.reads(), *models], writing.output)
     loaded, shaping, source = Diarization.load(result, recording), shape.shaping(), None
-    delivery = Delivery(writing, loaded.name, result, audio)
+    delivery = Delivery(writing, loaded.name)
     if audio:
         from ..audio import Audio
 

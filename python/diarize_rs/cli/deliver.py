@@ -1,9 +1,8 @@
 """Writing one result as the flags ask, with its score."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .console import check_destination, emit, say
+from .console import emit, say
 from .flags import Writing
 
 if TYPE_CHECKING:
@@ -14,20 +13,20 @@ if TYPE_CHECKING:
 class Delivery:
     """Made before the work, so that a wrong flag or file is found before any time is spent."""
 
-    def __init__(self, writing: Writing, name: str, *inputs: Path | None) -> None:
+    def __init__(self, writing: Writing, name: str) -> None:
         from ..scoring import recording_in
 
-        check_destination(writing.output, writing.transcript, writing.score_against, *inputs)
         self._path, self._style = writing.output, writing.style()
         self._reference = (
             recording_in(writing.score_against, name) if writing.score_against else None
         )
 
-    def deliver(self, result: "Diarization", audio: "Audio | None" = None) -> None:
+    def deliver(
+        self, result: "Diarization", audio: "Audio | None" = None, targets: tuple[str, ...] = ()
+    ) -> None:
         """Write the result, and tell its score if there is a reference."""
         from ..scoring import score
 
-        emit(self._style.render(result, audio, self._reference), self._path)
+        emit(self._style.render(result, audio, self._reference, targets), self._path)
         if self._reference is not None:
-            heard = [(audio.start, audio.end or float("inf"))] if audio else None
-            say(str(score(self._reference, result, collar=self._style.collar, uem=heard)))
+            say(str(score(self._reference, result, collar=self._style.collar)))

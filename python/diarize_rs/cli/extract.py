@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .console import check_destination, progress_bar
+from ..formats.kinds import require_ending
+from .console import declare_files, progress_bar
 from .deliver import Delivery
 from .flags import Counts, Part, Runtime, Shape, Writing
 
@@ -24,10 +25,11 @@ def extract(
     from ..audio import Audio
     from ..pipeline import Pipeline
 
-    check_destination(output, audio)
+    declare_files([audio, *runtime.reads()], output)
+    require_ending(output, ".npz")
     pipeline = Pipeline.from_pretrained(exact=exact, **runtime.settings())
     with progress_bar(audio.stem) as progress:
-        pipeline.extract(Audio(audio, **vars(part)), progress=progress).save(output)
+        pipeline.extract(Audio(audio, **part.arguments()), progress=progress).save(output)
 
 
 def cluster(
@@ -40,6 +42,7 @@ def cluster(
     """Say who spoke when from a saved extraction, with no network."""
     from ..extraction import Extraction
 
+    declare_files([extraction, *writing.reads(), *shape.reads()], writing.output)
     loaded = Extraction.load(extraction)
-    delivery = Delivery(writing, loaded.origin.name, extraction)
+    delivery = Delivery(writing, loaded.origin.name)
     delivery.deliver(shape.shaping().apply(loaded.diarize(**vars(counts))))

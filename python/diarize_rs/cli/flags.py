@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ..errors import OptionError
+from ..formats.kinds import format_to_write
 from ..options import (
     Backend,
     Clustering,
@@ -41,6 +42,12 @@ class Runtime:
     compute_units: Annotated[Units | None, Option(help="Where CoreML may run.")] = None
     models: Annotated[Path | None, Option(help="A folder of models, instead of the hub.")] = None
     threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None
+
+    def reads(self) -> list[Path]:
+        """The files that these flags have a command read."""
+        from ..models.store import ModelStore
+
+        return ModelStore(self.models).files()
 
     def settings(self) -> dict[str, Any]:
         """As arguments of `Pipeline.from_pretrained`."""
@@ -111,9 +118,20 @@ class Part:
     """Which part of a recording."""
 
     channel: Annotated[int | None, Option(help="Use one channel alone, counted from 0.")] = None
-    track: Annotated[int, Option(help="The audio track, counted from 0.")] = 0
+    track: Annotated[
+        str | None,
+        Option(metavar="N|all", help="The audio track, counted from 0; by default the player's."),
+    ] = None
     start: Annotated[float, Option(help="Seconds to skip.")] = 0.0
     end: Annotated[float | None, Option(help="The second to stop at.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """As arguments of `Audio`."""
+        if self.track not in (None, "all") and not str(self.track).isdecimal():
+            raise OptionError(f"--track takes a number from 0, or all, not {self.track!r}")
+        return vars(self) | {
+            "track": self.track if self.track in (None, "all") else int(str(self.track))
+        }
 
 
 @dataclass
@@ -133,6 +151,12 @@ class Shape:
     max_chunk: Annotated[
         float | None, Option(help="Give single-speaker chunks of at most this long.")
     ] = None
+
+    def reads(self) -> list[Path]:
+        """The files that these flags have a command read."""
+        from ..voices import library_path
+
+        return [library_path(self.library)] if self.voices or self.library else []
 
     def shaping(self) -> "Shaping":
         """The changes that these flags ask for."""
@@ -173,6 +197,10 @@ class Writing:
     ] = None
     collar: Collar = 0.0
 
+    def reads(self) -> list[Path | None]:
+        """The files that these flags have a command read."""
+        return [self.transcript, self.score_against]
+
     def style(self, default: Format = "text") -> "Output":
         """The output that these flags ask for."""
         from ..output import Output
@@ -184,8 +212,7 @@ class Writing:
         } - {None}
         if len(asked) > 1:
             raise OptionError(f"choose one format, not {' and '.join(sorted(asked))}")
-        ending = self.output.suffix[1:].lower() if self.output else None
-        chosen: Any = asked.pop() if asked else ending if ending in get_args(Format) else default
+        chosen = format_to_write(self.output or "", next(iter(asked), None)) or default
         if self.collar and not self.score_against:
             raise OptionError("--collar needs --score-against")
         words = None

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ..errors import printable
+from .console import emit
+
 app = typer.Typer()
 
 Folder = Annotated[
@@ -25,10 +28,10 @@ def models(context: typer.Context, folder: Folder = None) -> None:
 
     store = ModelStore(folder)
     for name, files in SETS.items():
-        typer.echo(name)
+        _print(name)
         for file in files:
             state = "present" if store.local(file) else "missing"
-            typer.echo(f"  {file.name:<32} {state}  {file.repo.name} ({file.repo.licence})")
+            _print(f"  {file.name:<32} {state}  {file.repo.name} ({file.repo.licence})")
 
 
 @app.command()
@@ -59,7 +62,7 @@ def download(
     folder = folder or context.obj
     files = files_of(sets or ["community1"])
     for path in install(files, folder.expanduser()) if folder else hub.fetch(files):
-        typer.echo(path)
+        _print(printable(str(path)))
 
 
 @app.command()
@@ -90,14 +93,18 @@ def check(
         require_choice("backend", backend, Backend)
     settings = Settings(models=folder or context.obj)
     findings = survey(settings, cast(list[Backend], backends) or usable_backends())
-    typer.echo(f"{platform.platform()}, {settings.workers} threads")
+    _print(f"{platform.platform()}, {settings.workers} threads")
     versions = {name: found.version for name in _PACKAGES for found in distributions(name=name)}
-    typer.echo(", ".join(map(" ".join, ({"Python": platform.python_version()} | versions).items())))
-    typer.echo(f"\n{'network':<10} {'backend':<19} {'error':>8} {'ms/window':>10}  verdict")
+    _print(", ".join(map(" ".join, ({"Python": platform.python_version()} | versions).items())))
+    _print(f"\n{'network':<10} {'backend':<19} {'error':>8} {'ms/window':>10}  verdict")
     faults = 0
     for network, backend, error, seconds, fault in findings:
         figures = f"{error:8.1e} {seconds * 1000:10.0f}" if seconds else f"{'-':>8} {'-':>10}"
-        typer.echo(f"{network:<10} {backend:<19} {figures}  {fault or 'ok'}")
+        _print(f"{network:<10} {backend:<19} {figures}  {fault or 'ok'}")
         faults += fault is not None
     if faults:
         raise ModelError(f"{faults} of the checks failed")
+
+
+def _print(line: str) -> None:
+    emit(f"{line}\n")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from ..errors import OptionError
-from .console import check_destination, progress_bar, say
+from ..guard import STANDARD_INPUT
+from .console import declare_files, progress_bar, say
 from .deliver import Delivery
 from .flags import Counts, Engine, Part, Runtime, Shape, Writing
 
@@ -53,10 +54,8 @@ def run(
     from ..formats.manifest import read_manifest
     from ..recipe import Recipe
 
-    inputs = [
-        *(audio or []),
-        *(entry.audio for entry in (read_manifest(manifest) if manifest else [])),
-    ]
+    entries = read_manifest(manifest) if manifest else []
+    inputs = [*(audio or []), *(entry.audio for entry in entries)]
     if not inputs:
         raise OptionError("name a recording, as in `diarize-rs run meeting.m4a`")
     if out_dir and (writing.output or speech_audio or writing.transcript or Path("-") in inputs):
@@ -67,7 +66,14 @@ def run(
         raise OptionError(
             "several inputs, a folder, --manifest, --overwrite and --ray need --out-dir"
         )
-    recipe = Recipe(**vars(counts), **vars(part), per_channel=per_channel, shaping=shape.shaping())
+    reads = [manifest, target_speaker, *writing.reads(), *shape.reads(), *runtime.reads()]
+    reads += [entry.reference for entry in entries]
+    if not out_dir:
+        source = STANDARD_INPUT if inputs[0] == Path("-") else inputs[0]
+        declare_files([source, *reads], writing.output, audio=speech_audio)
+    recipe = Recipe(
+        **vars(counts), **part.arguments(), per_channel=per_channel, shaping=shape.shaping()
+    )
     pipeline = engine.pipeline(runtime, writing.embeddings)
     if target_speaker:
         if recipe.shaping.voices:
@@ -76,9 +82,9 @@ def run(
         voices = {name: pipeline.voice(target_speaker)}
         recipe = replace(recipe, shaping=replace(recipe.shaping, voices=voices, targets=(name,)))
     if out_dir:
-        _run_many(inputs, out_dir, pipeline, recipe, writing, overwrite, ray)
+        _run_many(inputs, out_dir, pipeline, recipe, writing, overwrite, reads, ray)
     else:
-        _run_one(inputs[0], pipeline, recipe, writing, speech_audio, target_speaker)
+        _run_one(inputs[0], pipeline, recipe, writing, speech_audio)
 
 
 def _run_one(
@@ -87,18 +93,16 @@ def _run_one(
     recipe: "Recipe",
     writing: Writing,
     speech: Path | None,
-    clip: Path | None,
 ) -> None:
     from ..clips import speech_file_kind, write_speech
 
     if speech:
         speech_file_kind(speech)
-        check_destination(speech, path, clip)
     audio = recipe.open(sys.stdin.buffer if path == Path("-") else path)
-    delivery = Delivery(writing, audio.name, path, clip)
+    delivery = Delivery(writing, audio.name)
     with progress_bar(audio.name) as progress:
         result = recipe.run(pipeline, audio, progress)
-    delivery.deliver(result, audio)
+    delivery.deliver(result, audio, recipe.shaping.targets)
     if speech:
         write_speech(result, audio, speech)
 
@@ -110,6 +114,7 @@ def _run_many(
     recipe: "Recipe",
     writing: Writing,
     overwrite: bool,
+    reads: list[Path | None],
     ray: str | None,
 ) -> None:
     from ..batch import run_batch
@@ -118,11 +123,11 @@ def _run_many(
     if writing.score_against and writing.style("rttm").format == "html":
         raise OptionError("a report shows its errors only for one recording, not with --out-dir")
     references = _references(writing.score_against, inputs) if writing.score_against else None
-    heard, scores = [(recipe.start, recipe.end or float("inf"))], []
+    scores = []
 
     def on_result(path: Path, result: "Diarization") -> None:
         if references:
-            scores.append(score(references[result.name], result, collar=writing.collar, uem=heard))
+            scores.append(score(references[path], result, collar=writing.collar))
             say(f"{path}: {scores[-1]}")
 
     with progress_bar("Diarizing") as progress:
@@ -133,6 +138,7 @@ def _run_many(
             format=writing.style("rttm"),
             recipe=recipe,
             overwrite=overwrite,
+            keep=reads,
             ray=ray,
             progress=progress,
             on_result=on_result,
@@ -141,8 +147,11 @@ def _run_many(
         say(f"All {len(scores)} written: {Score.pooled(scores)}")
     if references and report.skipped:
         say("warning: outputs that were up to date are not scored; --overwrite does them again")
+    others = f", {len(report.passed_over)} passed over for having no audio" * bool(
+        report.passed_over
+    )
     say(
-        f"{len(report.written)} written, {len(report.skipped)} up to date, {len(report.failed)} failed"
+        f"{len(report.written)} written, {len(report.skipped)} up to date, {len(report.failed)} failed{others}"
     )
     for cause in report.failed.values():
         say(f"error: {cause}")
@@ -150,12 +159,14 @@ def _run_many(
         raise Exit(1)
 
 
-def _references(path: Path, inputs: list[Path]) -> "dict[str, Diarization]":
-    """The recordings in a reference, which must have every input's."""
-    from ..batch.inputs import recordings
+def _references(path: Path, inputs: list[Path]) -> "dict[Path, Diarization]":
+    """Each recording's reference, from a file that must have them all."""
+    from ..batch.inputs import find_recordings
     from ..diarization import Diarization
     from ..formats.rttm import require_recordings
 
-    references = Diarization.load_all(path)
-    require_recordings(path, references, [recording.stem for recording in recordings(inputs)])
-    return references
+    recordings = find_recordings(inputs).places
+    names = [recording.stem for recording in recordings]
+    return dict(
+        zip(recordings, require_recordings(path, Diarization.load_all(path), names), strict=True)
+    )

@@ -1,12 +1,11 @@
 """`diarize-rs score`."""
 
-from json import dumps
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from .console import emit
+from .console import declare_files, emit
 from .flags import Collar
 
 
@@ -18,14 +17,16 @@ def score(
     json: Annotated[bool, Option("--json", help="Write JSON, with rates as fractions.")] = False,
 ) -> None:
     """Report DER with its components, and JER."""
+    from ..formats.result_json import indented
     from ..formats.tables import single_line
     from ..scoring import Score, score_files
 
+    declare_files([reference, hypothesis, uem], None)
     scores = score_files(reference, hypothesis, collar=collar, uem=uem)
     total = Score.pooled(scores.values())
     if json:
         each = {name: one.to_dict() for name, one in scores.items()}
-        emit(dumps(total.to_dict() | {"recordings": each}, indent=2, ensure_ascii=False) + "\n")
+        emit(indented(total.to_dict() | {"recordings": each}))
     elif len(scores) == 1:
         emit(f"{total}\n")
     else:

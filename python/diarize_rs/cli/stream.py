@@ -1,15 +1,19 @@
 """`diarize-rs stream`."""
 
 import json
+import os
+import signal
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BufferedReader
 from typing import Annotated, Literal, cast
 
-from typer import Option
+from typer import Exit, Option
 
+from ..guard import STANDARD_INPUT
 from ..turn import Turn
-from .console import emit
+from .console import declare_files, emit
 from .flags import Engine, Runtime
 
 
@@ -30,18 +34,35 @@ def stream(
     def write(turns: Iterable[Turn]) -> None:
         emit("".join(json.dumps(segment(turn)) + "\n" for turn in turns))
 
+    declare_files([STANDARD_INPUT, *runtime.reads()], None)
     pipeline = engine.pipeline(runtime)
     reader = PcmReader(
         cast(BufferedReader, sys.stdin.buffer), PcmFormat(sample_rate, channels, encoding)
     )
     live = pipeline.stream(reader.format.sample_rate, reader.format.channels)
-    still_open: Iterable[Turn] = ()
-    try:
+    with _signals_end_the_input():
         for samples in reader:
-            settled, still_open = live.push(samples)
-            write(settled)
-    except KeyboardInterrupt:
-        # Ctrl-C is how a microphone is stopped, and the turn under way should not be lost.
-        write(still_open)
-        raise
-    write(live.flush().settled)
+            write(live.push(samples).settled)
+        write(live.flush().settled)
+
+
+@contextmanager
+def _signals_end_the_input() -> Iterator[None]:
+    """Ctrl-C and SIGTERM are how a microphone is stopped, so what was heard is still written.
+
+    The exit code then tells the signal. A second one stops the command at once.
+    """
+    received: list[int] = []
+
+    def end_input(number: int, _: object) -> None:
+        if received:
+            raise Exit(128 + number)
+        received.append(number)
+        # The read that the signal interrupted is tried again, and finds the end of the file.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), STANDARD_INPUT)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end_input)
+    yield
+    if received:
+        raise Exit(128 + received[0])

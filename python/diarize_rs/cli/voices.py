@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from ..errors import OptionError
-from .console import emit, say
+from .console import declare_files, emit, say
 from .flags import Library, Part, Runtime
 from .groups import with_groups
 
@@ -43,7 +43,7 @@ def add(
     elif audio:
         pipeline, source = (
             Pipeline.from_pretrained(**runtime.settings()),
-            Audio(audio, **vars(part)),
+            Audio(audio, **part.arguments()),
         )
         voice = (
             pipeline.voice(source)
@@ -64,10 +64,12 @@ def list_voices(library: Library = None) -> None:
     from ..formats.tables import single_line
     from ..voices import Voices
 
+    voices = Voices(library)
+    declare_files([voices.path], None)
     emit(
         "".join(
             f"{single_line(name)}\t{voice.seconds:.0f} s\t{voice.embedder}\n"
-            for name, voice in Voices(library).items()
+            for name, voice in voices.items()
         )
     )
 

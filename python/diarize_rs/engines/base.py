@@ -7,6 +7,7 @@ from typing import Protocol
 from ..arrays import Floats
 from ..diarization import Diarization
 from ..options import Clustering, SpeakerBounds
+from ..origin import Origin
 from ..turn import NumberedTurn
 
 
@@ -17,15 +18,13 @@ class Recording:
     Attributes:
         blocks: Its samples.
         expected_samples: About how many there are, if that is known.
-        name: The name to give the result.
-        offset: The time of the first sample.
+        origin: Given the seconds that `blocks` held, where they come from.
         advance: To be told, every so often, how many samples are dealt with.
     """
 
     blocks: Iterable[Floats]
     expected_samples: int | None
-    name: str
-    offset: float
+    origin: Callable[[float], Origin]
     advance: Callable[[int], None]
 
 

@@ -1,11 +1,11 @@
 """pyannote's community-1, with our own shortcuts and second pass unless it is to be exact."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from .._core import SAMPLE_RATE
 from ..diarization import Diarization
 from ..errors import OptionError
-from ..extraction import Extraction, Origin
+from ..extraction import Extraction
 from ..networks.loader import Networks
 from ..options import Clustering, SpeakerBounds, WindowOptions
 from ..settings import Settings
@@ -64,9 +64,8 @@ class Community1:
             extractor = Extractor(self._networks, *plans, pool, settings.workers)
             found = extractor.extract(recording)
         options = {"exact": settings.exact, **asdict(self._windows)}
-        return Extraction(
-            found, Origin(recording.name, recording.offset, extractor.embedder, options)
-        )
+        origin = recording.origin(found.duration())
+        return Extraction(found, replace(origin, embedder=extractor.embedder, options=options))
 
     def stream(self) -> LiveCommunity1:
         """The start of a live stream."""

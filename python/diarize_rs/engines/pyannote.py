@@ -1,5 +1,6 @@
 """The light engine: half-overlapping windows, chained, with only a sample of each voice embedded."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -64,13 +65,8 @@ class Pyannote:
             settings.turn_options or TurnOptions(),
             settings.workers,
         )
-        result = from_core(
-            *interruptibly(link),
-            duration=extraction.duration(),
-            offset=recording.offset,
-            name=recording.name,
-            embedder=extractor.embedder,
-        )
+        origin = replace(recording.origin(extraction.duration()), embedder=extractor.embedder)
+        result = from_core(*interruptibly(link), extraction.duration(), origin)
         warn_if_too_few(result, bounds)
         return result
 

@@ -1,6 +1,7 @@
 """A whole recording, put through an engine's live form."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from .._core import SAMPLE_RATE
 from ..diarization import Diarization, from_core
@@ -19,12 +20,7 @@ def replay(
             advance(samples)
     turns += live.finish()
     centroids, embedder = live.embeddings() or (None, None)
-    return from_core(
-        sorted(turns, key=lambda turn: (turn[0], turn[2])),
-        None,
-        centroids,
-        duration=samples / SAMPLE_RATE,
-        offset=recording.offset,
-        name=recording.name,
-        embedder=embedder,
-    )
+    seconds = samples / SAMPLE_RATE
+    turns.sort(key=lambda turn: (turn[0], turn[2]))
+    origin = replace(recording.origin(seconds), embedder=embedder)
+    return from_core(turns, None, centroids, seconds, origin)

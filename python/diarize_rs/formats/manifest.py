@@ -1,14 +1,43 @@
-"""Lists of recordings: on each line an audio path, then perhaps a reference and a name, tab apart."""
+"""Lists of recordings: on each line an audio path, and perhaps a reference and a name."""
 
 import csv
-import os
+import io
+import re
+from collections.abc import Iterator
+from itertools import dropwhile
+from operator import not_
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import FormatError
 from ..files import StrPath, read_text
+from .kinds import MEDIA_ENDINGS
 
-_HEADERS = {"audio", "audio path", "audio_path", "path", "file"}
+# The headings of the audio, the reference and the name, each in order of preference.
+_HEADINGS = (
+    (
+        *("audio", "audio path", "audio file", "audio filepath", "path", "file", "file path"),
+        *("filepath", "filename", "file name", "wav", "recording"),
+    ),
+    (
+        *("reference", "reference path", "reference file", "reference rttm", "ref", "rttm"),
+        *(
+            "rttm path",
+            "rttm file",
+            "rttm filepath",
+            "labels",
+            "annotation",
+            "truth",
+            "ground truth",
+        ),
+    ),
+    ("name", "recording name", "recording id", "file id", "uri", "recording", "id"),
+)
+_DELIMITERS = "\t,;"
+_PATH = re.compile(r"\.[A-Za-z]\w{1,3}$")
+# A path may hold a comma or a semicolon, but not just after its ending.
+_AFTER_A_PATH = re.compile(r'\.[A-Za-z]\w{1,3}"? *([,;])')
+_ROWS_BEFORE_HEADER = 5
 
 
 class Entry(NamedTuple):
@@ -22,28 +51,73 @@ class Entry(NamedTuple):
 
 def read_manifest(path: StrPath) -> list[Entry]:
     """The entries, with relative paths taken from the manifest's own folder."""
-    folder = Path(path).parent
-    entries: list[Entry] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        where = f"{path}, line {number}"
-        try:
-            cells = [cell.strip() for cell in next(csv.reader([line.strip()], delimiter="\t"), [])]
-        except csv.Error as error:
-            raise FormatError(f"{where}: {error}") from None
-        if (
-            not any(cells)
-            or cells[0].startswith("#")
-            or (not entries and cells[0].lower() in _HEADERS)
-        ):
-            continue
-        if not cells[0]:
+    text, folder = read_text(path), Path(path).parent
+    columns, rows = _with_header(path, text) or ([0, 1, 2], _without_header(path, text))
+    entries = []
+    for where, cells in rows:
+        audio, reference, name = (dict(enumerate(cells)).get(column, "") for column in columns)
+        if not audio:
             raise FormatError(f"{where}: the audio path is missing")
-        if len(cells) == 1 and {",", ";"} & set(cells[0]) and not os.path.exists(folder / cells[0]):  # noqa: PTH110 - never raises
-            raise FormatError(f"{where}: there is no such file; columns must be a tab apart")
-        audio, reference, name = [*cells, "", ""][:3]
+        if not _PATH.search(audio) and Path(name or reference).suffix in MEDIA_ENDINGS:
+            raise FormatError(f"{where}: put the audio path first, or add a header to the columns")
         entries.append(
             Entry(folder / audio, folder / reference if reference else None, name or None, where)
         )
     if not entries:
         raise FormatError(f"{path} lists no recording")
     return entries
+
+
+_Rows = Iterator[tuple[str, list[str]]]
+
+
+def _with_header(path: StrPath, text: str) -> tuple[list[int], _Rows] | None:
+    """The three columns, or -1 for one that is absent, and the rows below the header."""
+    for delimiter in _DELIMITERS:
+        rows = _rows(path, text, delimiter)
+        for _, (_, cells) in zip(range(_ROWS_BEFORE_HEADER), rows, strict=False):
+            headings = [" ".join(re.split(r"[\s_-]+", cell.lower())) for cell in cells]
+            columns: list[int] = []
+            for known in _HEADINGS:
+                own = [headings.index(heading) for heading in known if heading in headings]
+                columns.append(next((column for column in own if column not in columns), -1))
+            # A path has an ending, so this is a row of data, with no header above it.
+            if any(_PATH.search(cell) for cell in cells[:2]):
+                break
+            if columns[0] < 0:
+                continue
+            # After the audio, the second column is the reference, and a third with no heading the name.
+            if columns[:2] == [0, -1] and columns[2] != 1:
+                columns[1] = 1
+            if columns == [0, 1, -1] and not any(cells[2:]):
+                columns[2] = 2
+            return columns, rows
+    return None
+
+
+def _without_header(path: StrPath, text: str) -> _Rows:
+    lines = [line.strip() for line in text.split("\n") if not line.lstrip().startswith("#")]
+    found = None if any("\t" in line for line in lines) else _AFTER_A_PATH.search("\n".join(lines))
+    rows = [
+        (where, list(dropwhile(not_, cells)))
+        for where, cells in _rows(path, text, found[1] if found else "\t")
+    ]
+    has_columns = any(len(cells) > 1 and cells[1] for _, cells in rows)
+
+    def is_title(row: tuple[str, list[str]]) -> bool:
+        first, *others = row[1]
+        return has_columns and not any(others) and not _PATH.search(first)
+
+    return dropwhile(is_title, rows)
+
+
+def _rows(path: StrPath, text: str, delimiter: str) -> _Rows:
+    """Those that are neither empty, a comment, a Markdown fence, nor Excel's `sep=` line."""
+    uncommented = re.sub(r"(?m)^([ \t]*#.*|```\w*|sep=.)$", "", text)
+    reader = csv.reader(io.StringIO(uncommented), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield f"{path}, line {reader.line_num}", cells
+    except csv.Error as error:
+        raise FormatError(f"{path}, line {reader.line_num}: {error}") from None

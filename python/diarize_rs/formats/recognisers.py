@@ -1,11 +1,17 @@
 """What speech recognisers return, as objects or as JSON, brought into one shape."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from numbers import Real
 from operator import attrgetter
 from typing import Any
+
+from .punctuation import spaced_as, spelled
+from .whisper_cpp import read_transcription
+
+_LISTS = ("words", "segments", "transcription", "chunks", "word_segments")
+_TEXT_KEYS = {"text", "word", "content", "transcript", "transcription", "sentence", "display"}
 
 
 @dataclass
@@ -44,53 +50,93 @@ def read_items(given: Any, *, speakers: bool) -> Items:
 
     Raises `ValueError` or `TypeError` for anything else. Speakers are read only if asked for.
     """
-    entries = list(_entries(given))
+    entries, are_segments = _entries(given)
     items = Items()
-    if entries and _has_segments(entries[0], given):
+    if entries and (are_segments or _is_segment(entries[0])):
         _add_segments(items, entries, speakers)
     else:
         _add_words(items, entries, speakers)
+    is_blank = all(isinstance(text, str) and not text.strip() for text in items.texts)
+    if is_blank and (text := _some_text(given)):
+        raise ValueError(
+            f"it has text, such as {text[:40]!r}, but no list of timed words in a known shape"
+        )
     return items
 
 
-def _entries(given: Any) -> Iterable[Any]:
-    if not isinstance(given, Mapping):
+def recognised(given: Any) -> Any:
+    """What a recogniser returned, with its generator run. faster-whisper adds a summary to that."""
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    if is_pair and isinstance(given[0], Iterator | list) and _value(given[1], "language"):
+        given = given[0]
+    return list(given) if isinstance(given, Iterator) else given
+
+
+def _entries(given: Any) -> tuple[list[Any], bool]:
+    """The segments or words, and whether they are known to be segments."""
+    fields = given if isinstance(given, Mapping) else getattr(given, "__dict__", {})
+    lists = {key: fields[key] for key in _LISTS if isinstance(fields.get(key), list)}
+    if not lists or isinstance(given, list):
+        if isinstance(given, Mapping):
+            raise ValueError(
+                'expected a list under "segments", "words", "transcription" or "chunks"'
+            )
         if isinstance(given, str | bytes) or not isinstance(given, Iterable):
             raise ValueError("expected a recogniser's result, or a list of segments or words")
-        return given
-    for key in ("words", "segments", "transcription", "chunks"):
-        if isinstance(given.get(key), list) and (given[key] or not given.get("segments")):
-            return _whisper_cpp(given[key]) if key == "transcription" else list(given[key])
-    raise ValueError('expected a list under "segments", "words", "transcription" or "chunks"')
+        return list(given), False
+    key = next((key for key, entries in lists.items() if entries), next(iter(lists)))
+    entries = lists[key]
+    if key == "transcription":
+        return read_transcription(entries), False
+    if key == "words" and (punctuated := _punctuated(entries, fields)):
+        return punctuated, True
+    return entries, key == "segments" and bool(entries) and _value(entries[0], "word") is None
 
 
-def _has_segments(first: Any, given: Any) -> bool:
-    if isinstance(first, Mapping):
-        listed_as_such = isinstance(given, Mapping) and "segments" in given and "word" not in first
-        return listed_as_such or "words" in first or "seek" in first
-    return hasattr(first, "words")
+def _is_segment(entry: Any) -> bool:
+    if isinstance(entry, Mapping):
+        return "words" in entry or "seek" in entry
+    return hasattr(entry, "words")
 
 
-def _whisper_cpp(segments: list[Any]) -> list[dict[str, Any]]:
-    """Its offsets are milliseconds, and with `--max-len 1` each segment is one token."""
+def _punctuated(words: list[Any], fields: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """Segments for words that are listed beside the text, bare, as OpenAI's API lists them."""
+    segments = fields.get("segments")
+    segments = (
+        segments if segments and isinstance(segments, list) else [{"text": fields.get("text")}]
+    )
+    own, sentences = Items(), _field(segments, "text")
+    _add_words(own, words, False)
+    if not all(isinstance(text, str) for text in (*sentences, *own.texts)):
+        return None
+    if not (pieces := spelled(sentences, own.texts)):
+        return None
+    names = _field(words, "speaker")
 
-    def timed(entry: Any) -> dict[str, Any]:
-        offsets = entry.get("offsets")
-        start, end = (offsets["from"] / 1000, offsets["to"] / 1000) if offsets else (None, None)
-        return {"text": entry["text"], "start": start, "end": end}
+    def word(index: int | None, text: str) -> tuple[Any, ...]:
+        return (
+            (text,) if index is None else (text, own.starts[index], own.ends[index], names[index])
+        )
 
-    def segment(entry: Any) -> dict[str, Any]:
-        tokens = [timed(token) for token in entry.get("tokens", ())]
-        tokens = [token for token in tokens if not token["text"].startswith(("[_", "<|"))]
-        whole = "".join(token["text"] for token in tokens) == entry["text"]
-        return timed(entry) | {"words": tokens if whole else None}
+    return [
+        {key: _value(segment, key) for key in ("text", "start", "end", "speaker")}
+        | {"words": [_named(word(*piece)) for piece in own_pieces]}
+        for segment, own_pieces in zip(segments, pieces, strict=True)
+    ]
 
-    try:
-        if any(" " in entry["text"].strip() for entry in segments):
-            return list(map(segment, segments))
-        return list(map(timed, segments))
-    except (AttributeError, KeyError, TypeError):
-        raise ValueError('each entry of "transcription" needs "text" and "offsets"') from None
+
+def _some_text(document: Any) -> str | None:
+    """Any words in JSON of a shape that we do not know."""
+    waiting = [("", document)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, Mapping):
+            waiting += [item for item in value.items() if item[0] != "tokens"]
+        elif isinstance(value, list):
+            waiting += [(key, entry) for entry in value]
+        elif isinstance(value, str) and value.strip() and str(key).lower() in _TEXT_KEYS:
+            return value
+    return None
 
 
 def _add_segments(items: Items, segments: list[Any], speakers: bool) -> None:
@@ -113,7 +159,7 @@ def _add_segments(items: Items, segments: list[Any], speakers: bool) -> None:
             items.ends[last] = own.ends[index]
         opener, sentence = items.texts[first], own.texts[index]
         if isinstance(opener, str) and opener[:1] != " " and isinstance(sentence, str):
-            items.texts[first : last + 1] = _spaced_as(sentence, items.texts[first : last + 1])
+            items.texts[first : last + 1] = spaced_as(sentence, items.texts[first : last + 1])
     if speakers:
         names = _field(words, "speaker")
         bounds = [*items.openings, len(words)]
@@ -121,19 +167,6 @@ def _add_segments(items: Items, segments: list[Any], speakers: bool) -> None:
             span = slice(bounds[index], bounds[index + 1])
             names[span] = [name if who is None else who for who in names[span]]
         items.speakers = _changes(names)
-
-
-def _spaced_as(sentence: str, texts: list[str]) -> list[str]:
-    """Bare words with the spaces that they have in their sentence, if they are all in it."""
-    if sentence.isascii() and " ".join(texts) == sentence.strip():
-        return texts
-    sentence, position, spaced = " " + sentence, 0, []
-    for text in texts:
-        if (found := sentence.find(text, position)) < 0:
-            return texts
-        spaced.append(" " * (found > position) + text)
-        position = found + len(text)
-    return spaced
 
 
 def _add_words(items: Items, words: list[Any], speakers: bool) -> None:

@@ -1,6 +1,7 @@
 """Our own JSON form of a result."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,10 +12,10 @@ from ..turn import Turn
 VERSION = 1
 
 
-def read_json(path: StrPath) -> Any:
-    """Any JSON file's content."""
+def read_json(path: StrPath, errors: str = "strict") -> Any:
+    """Any JSON file's content. `errors` is as for `open`."""
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_text(path, errors))
     except json.JSONDecodeError as error:
         raise FormatError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
     except FormatError:
@@ -27,6 +28,8 @@ def read_json(path: StrPath) -> Any:
 
 def require_version(path: StrPath, version: object, known: int) -> None:
     """Refuse a file from a later release."""
+    if not isinstance(version, int | float):
+        raise FormatError(f"{path}: the format version must be a number, not {version!r:.40}")
     if version != known:
         raise FormatError(
             f"{path} has format version {version!r}; this release reads {known}, so upgrade diarize-rs"
@@ -42,6 +45,11 @@ def segment(turn: Turn) -> dict[str, Any]:
         "speaker": turn.speaker,
     }
     return fields if turn.confidence is None else fields | {"confidence": turn.confidence}
+
+
+def span(start: float, end: float) -> dict[str, float]:
+    """Some time as an object."""
+    return {"start": start, "end": end}
 
 
 def turns_of(segments: Iterable[dict[str, Any]]) -> list[Turn]:
@@ -61,8 +69,17 @@ def dumps(document: dict[str, Any]) -> str:
             return "[\n    " + ",\n    ".join(map(encode, content)) + "\n  ]"
         return encode(content)
 
+    members = ",\n".join(f"  {encode(key)}: {value(content)}" for key, content in document.items())
+    return _without_controls(f"{{\n{members}\n}}\n")
+
+
+def indented(document: dict[str, Any]) -> str:
+    """JSON with every value on a line of its own."""
+    return _without_controls(json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+
+def _without_controls(text: str) -> str:
+    """JSON allows the 8-bit control characters as they are, but a terminal would obey them."""
     return (
-        "{\n"
-        + ",\n".join(f"  {encode(key)}: {value(content)}" for key, content in document.items())
-        + "\n}\n"
+        text if text.isascii() else re.sub(r"[\x80-\x9f]", lambda c: json.dumps(c[0])[1:-1], text)
     )

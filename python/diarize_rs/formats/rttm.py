@@ -18,7 +18,7 @@ _OTHER_RECORDS = {
 }
 # What may follow the speaker. A larger whole number is the rest of a name such as "Speaker 2".
 _UNKNOWN = re.compile(r"<NA>|NA|-|[01]|[-+]?\d*\.\d*\*?", re.IGNORECASE)
-_NEEDS_ESCAPE = re.compile(r"[\s\x00-\x1f]|%(?=[0-9A-Fa-f]{2})")
+_NEEDS_ESCAPE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]|%(?=[0-9A-Fa-f]{2})")
 _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-0\.?0*", re.ASCII)
 
 
@@ -69,10 +69,8 @@ def require_recordings(
     """What a file has for each of some recordings. A name that matches nothing is an error."""
     wanted = [unicodedata.normalize("NFC", name) for name in names]
     # Another tool's RTTM may hold a name with a `%20` of its own, which we have read as a space.
-    wanted = [
-        name if name in recordings or unquote(name) not in recordings else unquote(name)
-        for name in wanted
-    ]
+    unquoted = {_name(name): name for name in recordings}
+    wanted = [name if name in recordings else unquoted.get(_name(name), name) for name in wanted]
     if lacking := [name for name in wanted if name not in recordings]:
         raise FormatError(
             f"{path} has no recording {listed(lacking)} (it has {listed(recordings)})"

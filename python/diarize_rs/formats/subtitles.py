@@ -3,11 +3,12 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ..errors import FormatError
 from ..files import StrPath, read_text
+from .captions import Caption, Piece, segments
 from .recognisers import Items
 from .tables import clock, single_line
 
@@ -19,7 +20,10 @@ _NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _VTT_TAG = re.compile(r"(<rt[.>][^<]*|<[/\w][^<>]*>)")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s([^>]*)>")
 _SRT_TAG = re.compile(r"</?(?:[bius]|font)(?:\s[^<>]*)?>|\{\\[^{}]*\}", re.IGNORECASE)
-_SRT_SPEAKER = re.compile(r"\s*\[(.+?)\]:\s")
+# The speaker as we and WhisperX write it, and as whisper.cpp does.
+_LABEL = re.compile(r"\s*(?:\[(.+?)\]:\s|\((speaker [\d?]+)\))")
+# The speaker as Zoom writes it, which only a whole file of them tells from "Note: ...".
+_BARE_LABEL = re.compile(r"\s*([^\s:<>\[][^:!?<>]{0,59}):\s")
 # SRT has no escapes. An invisible word joiner keeps text from being a tag, a timing or a label.
 _JOINER = "\u2060"
 _SRT_MARKUP = re.compile(r"[<{\\]|&(?=[#\w]+;)|-(?=>)|\](?=:)")
@@ -42,7 +46,7 @@ def write_srt(cues: Iterable[Cue]) -> str:
 
     return "".join(
         f"{number}\n{_timing(cue, ',')}\n"
-        f"{f'[{plain(cue.speaker)}]: ' if cue.speaker else ''}{plain(cue.text)}\n\n"
+        f"{f'[{plain(cue.speaker)}]: ' if cue.speaker else ''}{plain(_unlabelled(cue))}\n\n"
         for number, cue in enumerate(_by_start(cues), 1)
     )
 
@@ -58,8 +62,17 @@ def write_vtt(cues: Iterable[Cue]) -> str:
         return f"<v {plain(name)}{' ' * name.rstrip().endswith('--')}>" if name else ""
 
     return "WEBVTT\n\n" + "".join(
-        f"{_timing(cue, '.')}\n{voice(cue.speaker)}{plain(cue.text)}\n\n" for cue in _by_start(cues)
+        f"{_timing(cue, '.')}\n{voice(cue.speaker)}{plain(_unlabelled(cue))}\n\n"
+        for cue in _by_start(cues)
     )
+
+
+def _unlabelled(cue: Cue) -> str:
+    """The cue's text, kept from being read back as a speaker's label."""
+    label = None if cue.speaker else _LABEL.match(cue.text) or _BARE_LABEL.match(cue.text)
+    if not label:
+        return cue.text
+    return cue.text[: label.end() - 1] + _JOINER + cue.text[label.end() - 1 :]
 
 
 def _by_start(cues: Iterable[Cue]) -> list[Cue]:
@@ -80,22 +93,69 @@ def read_subtitles(path: StrPath, *, vtt: bool) -> Items:
     # Files joined with `cat` keep the byte-order mark of each.
     lines = [line.lstrip("\ufeff").strip() for line in content.split("\n")]
     vtt = vtt or bool(_HEADER.match(next(filter(None, lines), "")))
+    seconds = _milliseconds_as_number if _is_unpadded(lines) else _seconds
+    captions = _forwards(list(_cues(path, lines, vtt, seconds)))
+    groups = list(segments(captions))
+    if not vtt:
+        groups = [[piece._replace(text=_plain(piece.text)) for piece in group] for group in groups]
     items = Items()
-    for start, end, text in _cues(path, lines, vtt):
-        first = len(items.texts)
-        items.openings.append(first)
-        items.speakers[first] = None
-        if vtt:
-            _add_vtt(items, text, start, end)
-            continue
-        text = _SRT_TAG.sub("", text).replace("\\N", " ").replace("\\h", " ")
-        if label := _SRT_SPEAKER.match(text):
-            items.speakers[first], text = label[1].replace(_JOINER, ""), text[label.end() :]
-        items.add(text.replace(_JOINER, ""), start, end)
+    for pieces, label in zip(groups, _labels([group[0].text for group in groups]), strict=True):
+        items.openings.append(len(items.texts))
+        items.speakers[len(items.texts)] = None
+        if label:
+            name = label[label.lastindex or 1].replace(_JOINER, "")
+            items.speakers[len(items.texts)] = html.unescape(name) if vtt else name
+        text = pieces[0].text[label.end() if label else 0 :]
+        for piece in [pieces[0]._replace(text=f" {text}"), *pieces[1:]]:
+            if vtt:
+                _add_vtt(items, piece, seconds)
+            else:
+                items.add(*piece)
+    items.texts = [text.replace(_JOINER, "") for text in items.texts]
     return items
 
 
-def _cues(path: StrPath, lines: list[str], vtt: bool) -> Iterator[tuple[float, float, str]]:
+def _plain(text: str) -> str:
+    return _SRT_TAG.sub("", text).replace("\\N", " ").replace("\\h", " ")
+
+
+def _labels(texts: list[str]) -> list[re.Match[str] | None]:
+    """The speaker's label at the beginning of each cue's text."""
+    bare = list(map(_BARE_LABEL.match, texts))
+    names = [label[1] for label in bare if label]
+    are_names = len(set(names)) <= len(names) / 2 or all(name.istitle() for name in names)
+    is_habit = len(names) >= max(2, 2 / 3 * len(texts))
+    return bare if is_habit and are_names else list(map(_LABEL.match, texts))
+
+
+def _is_unpadded(lines: list[str]) -> bool:
+    """Whether every field of the times is a plain number, as in `0:1:5.80` from older Teams."""
+    timings = (_TIMING.fullmatch(line) for line in lines if "-->" in line)
+    is_short = False
+    for fields in (timing.groups() for timing in timings if timing):
+        for hours, minutes, seconds, _ in (fields[:4], fields[4:]):
+            if any(len(field) == 2 and field[0] == "0" for field in (minutes, seconds)):
+                return False
+            is_short |= len(seconds) == 1 or (len(minutes) == 1 and hours is not None)
+    return is_short
+
+
+def _forwards(cues: list[tuple[float, float, list[str]]]) -> list[Caption]:
+    """A cue that ends before it starts keeps whichever of its times lies before the next cue."""
+    captions = []
+    for index, (start, end, lines) in enumerate(cues):
+        if start <= end:
+            captions.append(Caption(start, end, lines))
+        elif index + 1 < len(cues) and start > cues[index + 1][0]:
+            captions.append(Caption(None, end, lines))
+        else:
+            captions.append(Caption(start, None, lines))
+    return captions
+
+
+def _cues(
+    path: StrPath, lines: list[str], vtt: bool, seconds: Callable[..., float]
+) -> Iterator[tuple[float, float, list[str]]]:
     """Only a line of times begins a cue, since numbers and blank lines get lost or doubled."""
     times: tuple[float, float] | None = None
     text: list[str] = []
@@ -106,18 +166,18 @@ def _cues(path: StrPath, lines: list[str], vtt: bool) -> Iterator[tuple[float, f
         where = f"{path}, line {index + 1}"
         if timing := _TIMING.fullmatch(line):
             if times:
-                yield *times, " ".join(text)
-            times = _seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])
+                yield *times, text
+            times = seconds(*timing.groups()[:4]), seconds(*timing.groups()[4:])
             text, skipping, numbered = [], False, False
-            if times[1] < times[0]:
-                raise FormatError(f"{where}: the cue ends before it starts")
             continue
         skipping = vtt and bool(_NO_CUE.match(line)) if parted else skipping
-        if skipping:
+        if skipping and not _LIKE_TIMING.match(line):
             continue
         before_times = following is not None and "-->" in lines[following]
         heads = parted and following == index + 1
-        if not numbered and line.isdecimal() and (heads or (before_times and (text or not times))):
+        ends_text = not parted and following != index + 1
+        may_number = heads or (before_times and not ends_text and (text or not times))
+        if not numbered and line.isdecimal() and may_number:
             numbered = True
         elif vtt and heads and before_times and "-->" not in line:
             continue
@@ -127,14 +187,15 @@ def _cues(path: StrPath, lines: list[str], vtt: bool) -> Iterator[tuple[float, f
         else:
             text.append(line)
     if times:
-        yield *times, " ".join(text)
+        yield *times, text
 
 
-def _add_vtt(items: Items, text: str, start: float, end: float) -> None:
-    """Voice tags and timestamps cut a cue into items; other tags are dropped."""
-    items.add(" ", start, None)
-    for index, part in enumerate(_VTT_TAG.split(text)):
-        begun = not items.texts[-1].isspace()
+def _add_vtt(items: Items, piece: Piece, seconds: Callable[..., float]) -> None:
+    """Voice tags and timestamps cut a piece into items; other tags are dropped."""
+    first = len(items.texts)
+    items.add("", piece.start, None)
+    for index, part in enumerate(_VTT_TAG.split(piece.text)):
+        begun = bool(items.texts[-1].strip())
         if index % 2 == 0:
             items.texts[-1] += html.unescape(part)
         elif voice := _VOICE.fullmatch(part):
@@ -142,17 +203,23 @@ def _add_vtt(items: Items, text: str, start: float, end: float) -> None:
                 items.add(" ", None, None)
             items.speakers[len(items.texts) - 1] = html.unescape(voice[1]).strip() or None
         elif stamp := re.fullmatch(f"<{_TIME}>", part, re.ASCII):
-            time = _seconds(*stamp.groups())
+            time = seconds(*stamp.groups())
             if begun:
                 items.ends[-1] = time
                 items.add("", time, None)
             items.starts[-1] = time
-    if len(items.texts) - 1 > items.openings[-1] and not items.texts[-1].strip():
+    if len(items.texts) - 1 > first and not items.texts[-1].strip():
         del items.texts[-1], items.starts[-1], items.ends[-1]
     if items.ends[-1] is None:
-        items.ends[-1] = end
+        items.ends[-1] = piece.end
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
     whole = (int(hours or 0) * 60 + int(minutes)) * 60 + int(seconds)
     return float(f"{whole}.{fraction or 0}")
+
+
+def _milliseconds_as_number(
+    hours: str | None, minutes: str, seconds: str, fraction: str | None
+) -> float:
+    return _seconds(hours, minutes, seconds, (fraction or "").zfill(3))

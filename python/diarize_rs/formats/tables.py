@@ -22,6 +22,7 @@ def single_line(text: str) -> str:
 
 
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
+_CONTROLS_IN_CELLS = {code: " " for code in _CONTROLS if chr(code) not in "\t\r\n"}
 
 
 def write_text(turns: Sequence[Turn]) -> str:
@@ -41,7 +42,8 @@ def write_csv(turns: Sequence[Turn]) -> str:
     table = csv.writer(text)
     table.writerow(["start", "end", "duration", "speaker", "confidence"])
     for turn in turns:
-        speaker = "'" * turn.speaker.lstrip(" ").startswith(_FORMULA_STARTS) + turn.speaker
+        name = turn.speaker.translate(_CONTROLS_IN_CELLS)
+        speaker = "'" * name.lstrip(" ").startswith(_FORMULA_STARTS) + name
         table.writerow(
             [
                 f"{turn.start:.3f}",

@@ -24,6 +24,13 @@ class ModelStore:
         """Name files that will be needed, to be fetched or reported with the first that is missing."""
         self._expected += models
 
+    def files(self) -> list[Path]:
+        """Every file in the user's folder, with those inside a model that is a folder itself."""
+        entries = sorted(self.folder.iterdir()) if self.folder else []
+        bundles = [entry for entry in entries if entry.suffix in (".mlmodelc", ".mlpackage")]
+        within = [path for bundle in bundles for path in sorted(bundle.rglob("*"))]
+        return [path for path in (*entries, *within) if path.is_file()]
+
     def local(self, model: ModelFile) -> Path | None:
         """The file, if it is on this machine already."""
         if self.folder is None:

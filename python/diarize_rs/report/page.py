@@ -13,7 +13,7 @@ from ..audio import AudioInput, as_audio
 from ..diarization import Diarization
 from ..formats.svg import COLOURS
 from ..formats.tables import single_line
-from ..scoring import score
+from ..scoring import common_part, score
 from ..transcript import Transcript, assign_words
 from .sound import compress
 
@@ -38,8 +38,9 @@ def html_report(
         reference: The right answer, to show errors against.
         collar: Seconds left unscored on each side of every reference boundary.
     """
-    if transcript is not None and not transcript.speakers:
-        transcript = assign_words(result, transcript)
+    if transcript is not None:
+        has_own = bool(transcript.speakers)
+        transcript = transcript.on_clock_of(result) if has_own else assign_words(result, transcript)
     content = {
         "name": result.name,
         "duration": max(result.duration, reference.duration if reference else 0),
@@ -83,7 +84,8 @@ def _turns(result: Diarization) -> dict[str, list[tuple[float, float]]]:
 
 
 def _comparison(result: Diarization, reference: Diarization, collar: float) -> dict[str, Any]:
-    scored = score(reference, result, collar=collar)
+    scored, (first, last) = score(reference, result, collar=collar), common_part(reference, result)
+    faults = _core.faults(reference.numbered(), result.numbered(), collar)
     return {
         "der": scored.der,
         "jer": scored.jer,
@@ -97,7 +99,11 @@ def _comparison(result: Diarization, reference: Diarization, collar: float) -> d
             {"name": who, "match": scored.mapping.get(who), "turns": turns}
             for who, turns in _turns(reference).items()
         ],
-        "faults": _core.faults(reference.numbered(), result.numbered(), collar),
+        "faults": [
+            (max(start, first), min(end, last), kind)
+            for start, end, kind in faults
+            if start < last and end > first
+        ],
     }
 
 

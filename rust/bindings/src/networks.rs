@@ -18,8 +18,8 @@ pub struct Downmix(features::Downmix);
 #[pymethods]
 impl Downmix {
     #[new]
-    fn new() -> Self {
-        Self(features::Downmix::default())
+    fn new(sample_rate: usize) -> Self {
+        Self(features::Downmix::new(sample_rate))
     }
 
     fn mix<'py>(

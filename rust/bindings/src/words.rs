@@ -8,6 +8,8 @@ use pyo3::types::{PyList, PyString, PyTuple};
 
 use crate::convert::{TurnTuple, require_shape, turns};
 
+type Seconds<'py> = Bound<'py, PyArray1<f64>>;
+
 /// A transcript's words, kept here because making Python objects of them is the slow part.
 #[pyclass(frozen, module = "diarize_rs._core")]
 pub struct Words(Transcript);
@@ -46,6 +48,15 @@ impl Words {
             PyList::new(py, words.iter().map(|word| word.spaced))?,
         ];
         PyTuple::new(py, columns)
+    }
+
+    /// Each word's start, and each word's end.
+    fn times<'py>(&self, py: Python<'py>) -> (Seconds<'py>, Seconds<'py>) {
+        let words = &self.0.words;
+        (
+            PyArray1::from_iter(py, words.iter().map(|word| word.start)),
+            PyArray1::from_iter(py, words.iter().map(|word| word.end)),
+        )
     }
 
     fn sources<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<usize>> {

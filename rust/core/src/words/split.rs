@@ -2,8 +2,8 @@
 
 use super::{Transcript, Word, text};
 
-/// Later times are refused, as milliseconds or samples taken for seconds: this is 116 days.
-const LATEST: f64 = 1e7;
+/// Later times are refused: they are neither seconds nor milliseconds of any recording that we take.
+const LATEST: f64 = 1e8;
 /// Seconds for each column of text in unhurried speech.
 const PACE: f64 = 0.08;
 

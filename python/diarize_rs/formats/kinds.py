@@ -1,0 +1,76 @@
+"""The formats that we write, and what the ending of a file's name says."""
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+from ..errors import OptionError
+from ..files import StrPath
+from ..options import Format
+
+
+class Kind(NamedTuple):
+    """A format's endings, of which a batch uses the first, and what it can hold."""
+
+    endings: tuple[str, ...]
+    holds_turns: bool
+    holds_words: bool
+
+
+FORMATS: dict[Format, Kind] = {
+    "text": Kind((".txt", ".text"), holds_turns=True, holds_words=True),
+    "rttm": Kind((".rttm",), holds_turns=True, holds_words=False),
+    "json": Kind((".json",), holds_turns=True, holds_words=True),
+    "csv": Kind((".csv",), holds_turns=True, holds_words=False),
+    "audacity": Kind((".labels.txt", ".audacity"), holds_turns=True, holds_words=False),
+    "srt": Kind((".srt",), holds_turns=False, holds_words=True),
+    "vtt": Kind((".vtt",), holds_turns=False, holds_words=True),
+    "html": Kind((".html", ".htm"), holds_turns=True, holds_words=True),
+}
+
+
+def _endings(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+MEDIA_ENDINGS = _endings(
+    "3gp aac ac3 aif aifc aiff amr au avi caf flac flv m2ts m4a m4b m4v mka mkv mov mp2 mp3 mp4 "
+    "mpeg mpg mts oga ogg ogv opus sph ts w64 wav webm wma wmv wv"
+)
+_BINARY_ENDINGS = MEDIA_ENDINGS | _endings(
+    "7z arrow aup aup3 bmp bz2 db doc docx epub feather gif gz h5 hdf5 jpeg jpg mat npy npz numbers "
+    "odp ods odt onnx pages parquet pdf pickle pkl png ppt pptx pt rar rtf safetensors sqlite tar "
+    "tgz tif tiff webp xls xlsb xlsm xlsx xz zip zst"
+)
+_OTHER_TEXT_ENDINGS = _endings(
+    "ass cha ctm cue dfxp eaf edl fcpxml ini ipynb itt jsonl lab lrc markdown md mdtm ndjson qdpx "
+    "sami sbv scc seg smi ssa stl stm sub svg tex textgrid toml trs tsv ttml uem xhtml xml yaml yml"
+)
+
+
+def format_of(path: StrPath) -> Format | None:
+    """The format of ours that a file's last ending names."""
+    ending = PurePath(path).suffix.lower()
+    return next((name for name, kind in FORMATS.items() if ending in kind.endings), None)
+
+
+def format_to_write(path: StrPath, asked: Format | None) -> Format | None:
+    """The format for a file: the one `asked` for, or else the one that its ending names.
+
+    Raises:
+        OptionError: If the ending names a format that we do not write, and `asked` cannot be it.
+    """
+    ending = PurePath(path).suffix.lower()
+    if ending in _BINARY_ENDINGS or (ending in _OTHER_TEXT_ENDINGS and not asked):
+        ours = ", ".join(kind.endings[0] for name, kind in FORMATS.items() if name != "audacity")
+        raise OptionError(f"{path}: we do not write {ending} files; end the name in one of {ours}")
+    return asked or format_of(path)
+
+
+def require_ending(path: StrPath, ending: str) -> None:
+    """Refuse a name that promises another format than the one with `ending`."""
+    given = PurePath(path).suffix.lower()
+    names_a_format = format_of(path) not in (None, "text") or (
+        given in _BINARY_ENDINGS | _OTHER_TEXT_ENDINGS
+    )
+    if names_a_format and given != ending:
+        raise OptionError(f"{path} would not be a {given} file; end its name in {ending}")
