@@ -68,6 +68,12 @@ def test_a_part_is_scored_and_reported_against_that_part(pipeline):
     assert all(10 <= start < end <= 20 for start, end, _ in shown["comparison"]["faults"])
 
 
+def test_parts_that_do_not_meet_have_no_score():
+    first, second = (Diarization([(at, at + 5, "A")], heard=(at, at + 5)) for at in (0, 10))
+    with pytest.raises(diarize_rs.OptionError, match="different parts"):
+        diarize_rs.score(first, second)
+
+
 def test_words_outside_the_part_have_no_speaker(pipeline):
     result = pipeline(Audio(EXAMPLE, start=6, end=17))
     for word in assign_words(result, WORDS):
@@ -85,8 +91,9 @@ def test_words_outside_the_part_have_no_speaker(pipeline):
         Shaping(max_chunk=8, min_turn=1),
     ],
 )
-def test_shaping_moves_no_word(shaping):
-    assert speakers(shaping.apply(TALK)) == ["Ann", "Bo", "Ann", "Bo", "Ann", "Bo"]
+def test_shaping_moves_no_word(shaping, tmp_path):
+    shaped = shaping.apply(TALK)
+    assert speakers(shaped) == speakers(saved_and_loaded(shaped, tmp_path)) == ["Ann", "Bo"] * 3
 
 
 def test_words_of_somebody_left_out_have_no_speaker(tmp_path):
@@ -95,10 +102,6 @@ def test_words_of_somebody_left_out_have_no_speaker(tmp_path):
     for result in (ann, saved_and_loaded(ann, tmp_path)):
         assert speakers(result) == ["Ann", None] * 3
         assert speakers(result.rename({"Ann": "Bo"})) == ["Bo", None] * 3
-
-
-def test_a_saved_result_remembers_where_short_turns_were_dropped(tmp_path):
-    assert speakers(saved_and_loaded(TALK.drop_short(1), tmp_path))[:2] == ["Ann", None]
 
 
 @pytest.mark.usefixtures("models")

@@ -26,14 +26,25 @@ def test_milliseconds_are_put_right(result, wrap):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda time: 100 * time, "not seconds"),
-        (lambda time: 16_000 * time, "not seconds"),
+        (lambda time: 100 * time, "milliseconds or the like"),
+        (lambda time: 16_000 * time, "milliseconds or the like"),
         (lambda time: 3600 + time, "runs from 01:00:00"),
         (lambda time: 3 * time, "another recording"),
         (lambda time: time % 30, "restarts after 00:00:28"),
         (lambda time: time % 60, "restarts after 00:00:58"),
+        (lambda time: time % 5, "restarts"),
+        (lambda time: time - 20 * (time >= 20), "restarts after 00:00:18"),
     ],
-    ids=["hundredths", "samples", "a timecode", "too long", "windows of 30 s", "two files"],
+    ids=[
+        "hundredths",
+        "samples",
+        "a timecode",
+        "too long",
+        "windows of 30 s",
+        "two files",
+        "brief pieces",
+        "a short first",
+    ],
 )
 def test_another_clock_is_refused_with_its_cause(change, cause):
     with pytest.raises(FormatError, match=cause):
@@ -51,9 +62,16 @@ def test_one_channel_after_the_other_is_no_restart():
     [
         WORDS[:40],
         [("Introduction", 0, 45), ("Questions", 50, 90)],
-        [("A long line.", 0, 9), *WORDS[1:90]],
+        [
+            ("A long line.", 0, 9),
+            ("Yeah.", 1, 1.5),
+            ("And so on.", 2, 12),
+            ("Hm.", 3, 3.5),
+            *WORDS[24:60],
+        ],
+        [("[Music]", 9 * at, 9 * at + 30) for at in range(0, 7, 3)],
     ],
-    ids=["a beginning", "titles", "cues that overlap"],
+    ids=["a beginning", "titles", "cues that overlap", "music"],
 )
 def test_ordinary_times_are_left_alone(words):
     assert [word[:3] for word in assign_words(RESULT, words)] == [

@@ -13,10 +13,12 @@ from .audio.scale import at_full_scale
 from .diarization import Diarization
 from .errors import OptionError
 from .files import StrPath, replacing
-from .guard import OUR_AUDIO, Guard
+from .guard import Guard
 from .options import require_number
 from .turn import Turn, in_milliseconds, named
 
+# The comment in the audio that we write, by which a later run knows that it may replace it.
+SIGNATURE = b"Cut out by diarize-rs"
 _LOUDNESS_SAMPLES = SAMPLE_RATE // 10
 # Across a longer pause, a recogniser is apt to invent words.
 _LONGEST_PAUSE = 2.0
@@ -82,7 +84,7 @@ def write_speech(
 
     def write(blocks: Iterator[Floats]) -> None:
         with soundfile.SoundFile(scratch, "w", SAMPLE_RATE, 1, subtype, format=kind) as file:
-            file.comment = OUR_AUDIO
+            file.comment = SIGNATURE.decode()
             for block in blocks:
                 file.write(block)
 

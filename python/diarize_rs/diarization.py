@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import compress, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,9 @@ from .turn import (
     numbered,
     speaker_label,
 )
+
+# In JSON, the speech that shaping dropped, and the pauses that it filled.
+_SHAPING_KEYS = ("left_out", "filled")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,8 +129,11 @@ class Diarization:
             recording_duration=document.get("recording_duration"),
             embedder=document.get("embedder"),
         )
-        left_out = checked(
-            Turn(span["start"], span["end"], "left out") for span in document.get("left_out", ())
+        left_out, filled = (result_json.spans_of(document.get(key, ())) for key in _SHAPING_KEYS)
+        unshaped = (
+            _difference([*result, *result._unshaped(left_out)], filled)
+            if left_out or filled
+            else None
         )
         # Somebody may have edited the segments, and then what was derived from them no longer holds.
         exclusive = tuple(result_json.turns_of(document.get("exclusive_segments", ())))
@@ -135,7 +141,7 @@ class Diarization:
         return replace(
             result,
             exclusive_turns=exclusive if result._contains(exclusive) else None,
-            unshaped_turns=(*result, *_renamed(left_out, {})) if left_out else None,
+            unshaped_turns=unshaped,
             embeddings=np.array([centroids[who] for who in result.speakers])
             if centroids and centroids.keys() >= {*result.speakers}
             else None,
@@ -255,8 +261,7 @@ class Diarization:
     def shaped(self, turns: Iterable[Turn]) -> "Diarization":
         """Like `with_turns`, for turns that are another view of the same speech."""
         result = self.with_turns(turns)
-        remaining = {speaker: speaker for speaker in result.speakers}
-        return replace(result, unshaped_turns=_renamed(self.unshaped_turns or self, remaining))
+        return replace(result, unshaped_turns=result._unshaped(self.unshaped_turns or self))
 
     def with_turns(self, turns: Iterable[Turn]) -> "Diarization":
         """The same recording with other turns by the same speakers."""
@@ -288,11 +293,13 @@ class Diarization:
         if self.recording_duration is not None:
             document["recording_duration"] = self.recording_duration
         if self.heard is not None:
-            document["heard"] = result_json.span(*self.heard)
+            document["heard"] = dict(zip(("start", "end"), self.heard, strict=True))
         document["num_speakers"] = len(self.speakers)
         document["segments"] = list(map(result_json.segment, self.turns))
-        if left_out := self._left_out():
-            document["left_out"] = [result_json.span(start, end) for start, end, *_ in left_out]
+        if unshaped := self.unshaped_turns:
+            changes = _difference(unshaped, self), _difference(self, unshaped)
+            for key, turns in zip(_SHAPING_KEYS, changes, strict=True):
+                document |= {key: list(map(result_json.span, turns))} if turns else {}
         if self.exclusive_turns is not None and self.has_overlap:
             document["exclusive_segments"] = list(map(result_json.segment, self.exclusive_turns))
         if embeddings and self.embeddings is not None:
@@ -325,17 +332,8 @@ class Diarization:
             annotation[Segment(turn.start, turn.end), track] = turn.speaker
         return annotation
 
-    def _left_out(self) -> list[NumberedTurn]:
-        """The speech of speakers who were dropped, and any other that no turn covers."""
-        if not self.unshaped_turns:
-            return []
-        unshaped: list[NumberedTurn] = [(*turn[:2], 0, None) for turn in self.unshaped_turns]
-        kept: list[NumberedTurn] = [(*turn[:2], 1, None) for turn in self]
-        uncovered = [turn for turn in _core.solo(unshaped + kept) if turn[2] == 0]
-        dropped = compress(unshaped, (turn.speaker == NOBODY for turn in self.unshaped_turns))
-        spans = _core.merge_gaps(sorted([*uncovered, *dropped], key=lambda turn: turn[0]), 0)
-        # Rounding a turn to milliseconds leaves nothing out.
-        return [span for span in spans if span[1] - span[0] > 0.001]
+    def _unshaped(self, turns: Iterable[Turn]) -> tuple[Turn, ...]:
+        return _renamed(turns, dict(zip(self.speakers, self.speakers, strict=True)))
 
     def _require_speakers(self, speakers: Iterable[str]) -> None:
         for speaker in speakers:
@@ -343,6 +341,22 @@ class Diarization:
                 raise OptionError(
                     f"there is no speaker {speaker!r} (there are {listed(self.speakers)})"
                 )
+
+
+def _difference(turns: Iterable[Turn], others: Iterable[Turn]) -> tuple[Turn, ...]:
+    """Each speaker's speech in `turns` that they do not have in `others`."""
+    spans: dict[str, list[NumberedTurn]] = {}
+    for side, own in enumerate((turns, others)):
+        for start, end, who, _ in own:
+            spans.setdefault(who, []).append((start, end, side, None))
+    remaining = (
+        Turn(start, end, who)
+        for who, both in spans.items()
+        for start, end, side, _ in _core.merge_gaps(_core.solo(sorted(both)), 0)
+        # Rounding a turn to milliseconds changes nothing.
+        if side == 0 and end - start > 0.001
+    )
+    return tuple(sorted(remaining, key=lambda turn: turn.start))
 
 
 def _renamed(turns: Iterable[Turn], names: Mapping[str, str]) -> tuple[Turn, ...]:

@@ -21,6 +21,8 @@ from .plda import Plda
 from .settings import default_threads
 
 VERSION = 1
+# The name of an array that only a saved extraction has.
+SIGNATURE = b"window_index.npy"
 _SHORT_WINDOW_PARTS = ("probe_cells", "probe_seconds", "probe_embeddings", "probe_fine_embeddings")
 # More than the largest extraction that passes the size limits.
 _MAX_STORED_BYTES = 1 << 30

@@ -1,5 +1,6 @@
 """The one check that no output destroys a file, or another output."""
 
+import codecs
 import os
 import re
 import stat
@@ -9,10 +10,11 @@ from pathlib import Path
 from .errors import OptionError
 from .files import StrPath
 
-# The comment in the audio files that we write, by which a later run knows that it may replace them.
-OUR_AUDIO = "Speech cut out by diarize-rs"
 STANDARD_INPUT, STANDARD_OUTPUT = 0, 1
 
+_SIGNATURE_WITHIN = 4096
+_BINARY = re.compile(rb"[\0-\x08]")
+_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _VOICE_LIBRARY = re.compile(rb'\W*(version"\s*:\s*\d+\W*)?voices"\s*:\s*\{')
 
 
@@ -42,11 +44,23 @@ class Guard:
             raise OptionError(f"{name} would be written twice; give each output its own file")
         self._writes.add(identity)
 
-    def claim_replaceable(self, output: Path, *, is_audio: bool = False) -> None:
-        """Like `claim`, and refuse a recording or a voice library that the command does not read."""
+    def claim_replaceable(self, output: Path, signature: bytes | None = None) -> None:
+        """Like `claim`, and refuse a recording or a voice library that the command does not read.
+
+        A damaged recording is told by nothing, so no binary file is replaced unless it has the
+        `signature` of the files that are written here.
+        """
         self.claim(output)
-        if output.is_file() and (kind := _irreplaceable(output, is_audio)):
-            raise OptionError(f"{output} is {kind}, and would be overwritten")
+        if not output.is_file():
+            return
+        with output.open("rb") as file:
+            beginning = file.read(_SIGNATURE_WITHIN)
+            file.seek(max(file.seek(0, os.SEEK_END) - _SIGNATURE_WITHIN, 0))
+            is_ours = signature and signature in beginning + file.read()
+        if _VOICE_LIBRARY.match(beginning):
+            raise OptionError(f"{output} is a library of voices, and would be overwritten")
+        if _BINARY.search(beginning) and not beginning.startswith(_UTF16) and not is_ours:
+            raise OptionError(f"{output} is a recording or other data, and would be overwritten")
 
 
 def _identity(file: StrPath | int) -> Hashable:
@@ -57,17 +71,3 @@ def _identity(file: StrPath | int) -> Hashable:
         # Names that differ only in case are one file on macOS and Windows.
         return None if isinstance(file, int) else os.path.realpath(file).casefold()
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
-
-
-def _irreplaceable(path: Path, by_audio: bool) -> str | None:
-    with path.open("rb") as file:
-        beginning = file.read(4096)
-    if _VOICE_LIBRARY.match(beginning):
-        return "a library of voices"
-    if not re.search(rb"[\0-\x08]", beginning):
-        return None
-    from .audio.media import Media
-
-    tags = Media(path).tags()
-    is_ours = by_audio and OUR_AUDIO in (tags or {}).values()
-    return None if tags is None or is_ours else "a recording"

@@ -117,6 +117,10 @@ def score(
         raise OptionError("each region of uem needs start <= end")
     if reference.heard or hypothesis.heard:
         first, last = common_part(reference, hypothesis)
+        if first >= last:
+            raise OptionError(
+                f"the reference and the result cover different parts of {reference.name}"
+            )
         within = [(first, last)] if regions is None else regions
         clipped = [(max(start, first), min(end, last)) for start, end in within]
         regions = [(start, end) for start, end in clipped if start < end]

@@ -11,26 +11,21 @@ from .formats.tables import clock
 _OVERRUN_SECONDS = 30.0
 # With more of its words after that, a transcript is not of this recording.
 _MOST_LATE_WORDS = 1 / 3
-# The median word lasts between these, in seconds. With a few words, it may be a long title instead.
+# The median word lasts between these, in seconds.
 _WORD_SECONDS = 0.08, 2.5
-_ENOUGH_WORDS = 10
-_NO_WORD_LASTS = 20.0
-# Seconds. Nobody cuts a recording into shorter pieces to transcribe it.
-_SHORTEST_PIECE = 8.0
+# Seconds that words must cover twice, and of speech that they must leave, for a clock to have restarted.
+_SHORTEST_PIECE = 4.0
+_FEWEST_WORDS = 8
 
 
 def are_milliseconds(starts: Doubles, ends: Doubles, result: Diarization) -> bool:
     """Whether the times cannot be seconds, and as milliseconds fit both speech and the recording."""
-    typical, last = float(np.median(ends - starts)), ends.max()
-    fits = len(starts) < _ENOUGH_WORDS and last <= _length(result) + _OVERRUN_SECONDS
-    if typical < _NO_WORD_LASTS or fits:
-        return False
-    # Hundredths of a second, taken for thousandths, would reach a tenth of the way.
-    if _WORD_SECONDS[0] <= typical / 1000 <= _WORD_SECONDS[1] and last / 1000 > _spoken(result) / 5:
-        return True
-    raise FormatError(
-        f"the transcript's times are not seconds, nor for certain milliseconds: a word lasts {typical:g}, "
-        f"and the last ends at {last:g}, in a recording of {_length(result):.0f} s"
+    typical, last = float(np.median(ends - starts)), float(ends.max())
+    return (
+        last > _length(result) + _OVERRUN_SECONDS
+        and _WORD_SECONDS[0] <= typical / 1000 <= _WORD_SECONDS[1]
+        # Hundredths of a second, taken for thousandths, would reach a tenth of the way.
+        and last / 1000 > _spoken(result) / 5
     )
 
 
@@ -41,8 +36,9 @@ def require_same_clock(starts: Doubles, ends: Doubles, result: Diarization) -> N
     late = np.mean(starts > length + _OVERRUN_SECONDS)
     if not may_go_on and (late > _MOST_LATE_WORDS or starts.min() > length + _SHORTEST_PIECE):
         raise FormatError(
-            f"the transcript runs from {clock(starts.min())} to {clock(ends.max())}, but the recording "
-            f"ends at {clock(length)}: it has another clock, counts milliseconds, or is of another recording"
+            f"the transcript runs from {clock(starts.min())} to {clock(ends.max())}, but the "
+            f"{'recording' if result.recording_duration else 'result'} ends at {clock(length)}: "
+            "its clock is another, counts milliseconds or the like, or is of another recording"
         )
     if (restart := _first_restart(starts, ends, result)) is not None:
         raise FormatError(
@@ -54,17 +50,24 @@ def require_same_clock(starts: Doubles, ends: Doubles, result: Diarization) -> N
 def _first_restart(starts: Doubles, ends: Doubles, result: Diarization) -> int | None:
     """The first word of the second piece, if the recording was transcribed in pieces, each from 0.
 
-    One channel's words after another's also go back to 0, but those reach the end of the speech.
+    Then the words cover about as much time twice as they leave speech uncovered. One channel's words
+    after another's also go back to 0, but those reach the end of the speech.
     """
-    restarts = 1 + np.flatnonzero((starts[1:] < ends[:-1] / 4) & (starts[1:] < ends[:-1] - 1))
-    if not len(restarts) or ends.max() < _SHORTEST_PIECE:
+    restarts = 1 + np.flatnonzero(starts[1:] < np.minimum(ends[:-1] / 2, ends[:-1] - 1))
+    if not len(restarts):
         return None
-    reaches = np.maximum.reduceat(ends, np.r_[0, restarts])
-    longest = reaches.max()
-    are_pieces = reaches[1] > starts[0] and (len(reaches) > 2 or reaches[0] > longest / 2)
-    end = _spoken(result) if result.heard is None else _length(result)
-    leaves_speech = end - longest > (reaches.sum() - longest) / 2
-    return int(restarts[0]) if are_pieces and leaves_speech else None
+    reached = np.maximum.accumulate(ends)[:-1]
+    again = np.minimum(ends[1:], reached) - starts[1:]
+    # A pause within a piece counts too.
+    again += np.where(starts[1:] < reached, np.clip(starts[1:] - ends[:-1], 0, 1), 0)
+    twice = again.clip(0)[restarts[0] - 1 :].sum()
+    uncovered = (_spoken(result) if result.heard is None else _length(result)) - ends.max()
+    is_restart = twice > max(_SHORTEST_PIECE / 2, ends.max() / 20) and uncovered > max(
+        _SHORTEST_PIECE, twice / 2
+    )
+    # A few interjections within somebody's long cue are no piece.
+    has_words = np.count_nonzero(starts[1:] < reached) >= min(_FEWEST_WORDS, len(starts) / 4)
+    return int(restarts[0]) if is_restart and has_words else None
 
 
 def _length(result: Diarization) -> float:

@@ -93,6 +93,9 @@ AFTER_THE_AUDIO = {
     "reserved space": bytes(8 << 20),
     "a chunk": CHUNK,
     "a chunk and reserved space": CHUNK + bytes(1 << 20),
+    "an odd chunk, out of line": b"\0\0(c) " + CHUNK[4:],
+    "a chunk and an old tag": CHUNK + b"TAG" + b"x" * 125,
+    "erased flash": b"\xff" * (2 << 20),
     "an ID3 tag": b"ID3\x04\0\0\0\0\x40\0" + b"x" * 8192,
     "a few stray bytes": b"\x01\x02\x03" * 40,
 }
@@ -107,6 +110,12 @@ def test_what_follows_a_whole_wav_is_not_audio(speech, trailer):
 @pytest.mark.parametrize(("stated", "trailer"), [(1, b""), (30, CHUNK)], ids=["stale", "whole"])
 def test_a_streamed_wav_is_read_to_the_end_of_its_audio(speech, stated, trailer):
     content = sound_file(speech[: stated * RATE])[:44] + sound_file(speech)[44:] + trailer
+    reader = PcmReader(io.BufferedReader(io.BytesIO(content)), PcmFormat())
+    assert np.array_equal(np.concatenate(list(reader)) / 32768, speech)
+
+
+def test_joined_wav_files_are_streamed_whole(speech):
+    content = b"".join(map(sound_file, np.split(speech, 2)))
     reader = PcmReader(io.BufferedReader(io.BytesIO(content)), PcmFormat())
     assert np.array_equal(np.concatenate(list(reader)) / 32768, speech)
 
@@ -143,7 +152,7 @@ def test_joined_files_follow_each_other(speech, container, codec, rates):
 
 @pytest.mark.parametrize(
     ("container", "codec"),
-    [("wav", "pcm_s16le"), ("mp3", "libmp3lame"), ("ipod", "aac"), ("matroska", "flac")],
+    [*JOINABLE[:4], ("ipod", "aac"), ("matroska", "flac")],
 )
 def test_a_late_part_is_found_without_reading_up_to_it(speech, container, codec):
     file = CountedFile(
@@ -152,6 +161,37 @@ def test_a_late_part_is_found_without_reading_up_to_it(speech, container, codec)
     part = Audio(file, start=560, end=563).read()
     assert time_of(part, speech) == pytest.approx(20, abs=0.05)
     assert file.bytes_read < max(len(file.getvalue()) / 3, 2 << 20)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
+def test_a_big_endian_wav_is_not_read_as_noise(speech, subtype):
+    content = io.BytesIO()
+    soundfile.write(content, speech, RATE, subtype, endian="BIG", format="WAV")
+    assert np.array_equal(Audio(content.getvalue(), start=20).read(), speech[20 * RATE :])
+
+
+def test_cover_art_does_not_shift_a_part_of_an_mp3(speech):
+    mp3 = media("mp3", "libmp3lame", speech, rate=44_100)
+    picture = b"\0image/jpeg\0\3\0\xff\xd8" + bytes(100)
+    frame = b"APIC" + len(picture).to_bytes(4) + b"\0\0" + picture
+    content = b"ID3\4\0\0" + len(frame).to_bytes(4) + frame + mp3[10 + mp3[9] :]
+    for start in np.arange(3.0, 28.0, 1.7):
+        part = Audio(content, start=start, end=start + 2).read()
+        assert time_of(part, speech) == pytest.approx(start, abs=0.001)
+
+
+def test_a_capture_with_a_later_clock_follows_at_once(speech):
+    first, second = np.split(speech, 2)
+    later = media("mpegts", "mp2", second, stamp=lambda time: time + 3600)
+    joined = media("mpegts", "mp2", first) + later
+    assert len(Audio(joined).read()) / RATE == pytest.approx(30, abs=0.2)
+    assert time_of(Audio(joined, start=20, end=22).read(), speech) == pytest.approx(20, abs=0.2)
+
+
+def test_a_chain_that_stops_in_its_next_header_keeps_the_rest(speech):
+    link = media("ogg", "libopus", speech)
+    with pytest.warns(DiarizeWarning, match="truncated"):
+        assert len(Audio(link + link[:60]).read()) == len(speech)
 
 
 def test_a_late_part_of_an_array_is_that_of_the_whole(speech):

@@ -69,6 +69,9 @@ def test_no_file_is_destroyed(folder, command):
 
 
 def test_a_recording_is_known_by_its_content(folder):
+    (folder / "crashed.wav").write_bytes(EXAMPLE.read_bytes()[5000:])
+    assert "is a recording" in cli("run", EXAMPLE, "--speech-audio", "crashed.wav").stderr
+    assert cli("extract", EXAMPLE, "--end", 2, "-o", "saved.npz").returncode == 0
     assert "is a recording" in cli("convert", "result.json", "-o", "no ending").stderr
     with (folder / "no ending").open("rb") as recording:
         assert "is an input" in cli("run", "-", "-o", "no ending", stdin=recording).stderr

@@ -175,6 +175,22 @@ def test_bare_words_get_their_punctuation(result):
     assert {word.text: word.start for word in transcript}["¿Qué?"] == 3
 
 
+def test_words_that_the_text_leaves_out_are_kept():
+    result = {
+        "text": "I think so. Yes.",
+        "words": timed("I", "I", "think", "so", "um", "Yes", "ok"),
+    }
+    assert [word.text for word in Transcript(result)] == [
+        "I",
+        "I",
+        "think",
+        "so.",
+        "um",
+        "Yes.",
+        "ok",
+    ]
+
+
 def test_all_that_faster_whisper_returns():
     returned = iter(OBJECTS["segments"]), SimpleNamespace(language="en")
     assert assign_words(TWO, returned).words == EXPECTED

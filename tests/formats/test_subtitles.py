@@ -148,6 +148,14 @@ YOUTUBE = [
 ROLLING = {
     "YouTube": YOUTUBE,
     "YouTube, converted": [(*times, re.sub("<.*?>", "", text)) for *times, text in YOUTUBE],
+    "older YouTube": [
+        (0, 1.7, YOUTUBE[0][2]),
+        (1.7, 1.9, "no no\n </c>"),
+        (2, 3.6, YOUTUBE[2][2]),
+        (3.6, 4, "no no\n </c>"),
+        (4, 5, "no no\nyes"),
+    ],
+    "shown until the next but one": [(0, 4, "no no"), (2, 5, "no no"), (4, 5, "yes")],
     "rolled up": [(0, 2, "no no"), (2, 4, "no no\nno no"), (4, 5, "no no\nno no\nyes")],
     "painted on": [(at, at + 1, "no " * (at + 1)) for at in range(4)] + [(4, 5, "yes")],
 }
@@ -155,10 +163,12 @@ ROLLING = {
 
 @pytest.mark.parametrize("style", ROLLING)
 def test_rolling_captions_give_each_word_once(tmp_path, style):
-    suffix = "vtt" if style == "YouTube" else "srt"
+    suffix = "vtt" if style.endswith("YouTube") else "srt"
     transcript = load(tmp_path, subtitles(suffix, *ROLLING[style]), suffix)
     assert said(transcript) == "no no no no yes"
-    assert [word.start for word in transcript] == pytest.approx(range(5), abs=0.01)
+    assert [word.start for word in transcript] == pytest.approx(
+        range(5), abs=0.2 * (style == "older YouTube") + 0.01
+    )
 
 
 @pytest.mark.parametrize("label", ["", "[Ann]: "])
@@ -186,6 +196,7 @@ def test_highlighted_words_come_once_with_their_times(tmp_path, suffix, mark, la
         ["No.", "No.", "No."],
         ["No.", "No.\nI will not.", "Why?", "Because."],
         ["I <b>said</b> no.", "I said <b>no.</b>"],
+        ['<font color="red">Bye.</font>', "Bye."],
         ["<i>La la</i>", "<i>La la</i>"],
         ["It was in\n2020", "and then\n2020"],
         ["Note: it rains.", "So it does.", "Time: noon.", "Good."],
@@ -211,7 +222,7 @@ def test_a_fraction_counts_milliseconds_only_if_nothing_is_padded(tmp_path, timi
 
 @pytest.mark.parametrize("label", ["[{}]: ", "{}: ", "({}) ", "<v {}>"])
 def test_speaker_labels_in_webvtt_are_not_words(tmp_path, label):
-    names = ["speaker 0", "speaker 1"] if "(" in label else ["Ann Lee", "Bo Chen"]
+    names = ["speaker 0", "speaker 1"] if "(" in label else ["Ann Lee", "Bo McKay"]
     text = subtitles(
         "vtt", *((at, at + 1, label.format(who) + "Hi.") for at, who in enumerate(names))
     )
@@ -226,8 +237,8 @@ def test_words_that_look_like_labels_stay_words(tmp_path, suffix):
     assert load(tmp_path, getattr(written, f"to_{suffix}")(), suffix).cues == written.cues
 
 
-@pytest.mark.parametrize("times", [(3.3, 3.2), (43, 4)])
+@pytest.mark.parametrize("times", [(3.3, 3.2), (43, 4), (43, 0.5)])
 def test_a_cue_that_runs_backwards_stays_between_its_neighbours(tmp_path, times):
     text = subtitles("srt", (1, 2, "One."), (*times, "Two."), (5, 6, "Three."))
     _, two, _ = load(tmp_path, text, "srt")
-    assert two.text == "Two." and 3 < two.start < two.end <= 4
+    assert two.text == "Two." and 2 <= two.start < two.end <= 4

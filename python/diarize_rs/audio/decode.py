@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
+from ..errors import AudioError
 from .blocks import BLOCK_SECONDS
 from .convert import Converter
 from .demux import Demuxer
@@ -48,12 +49,22 @@ def _frames(
             tell(f"is damaged near {offset + time:.1f} s; what cannot be decoded is left out")
         is_damaged = True
 
+    is_truncated = False
     for link in links:
-        with closing(Demuxer(link, track)) as demuxer:
+        if is_truncated and offset >= start:
+            on_damage(0)
+        try:
+            demuxer = Demuxer(link, track)
+        except AudioError:
+            if link is links[0]:
+                raise
+            is_truncated = True
+            continue
+        with closing(demuxer):
             for time, frame in demuxer.frames(start - offset, on_damage):
                 yield offset + time, frame
-        offset += demuxer.clock.now
-    if demuxer.is_truncated:
+        offset, is_truncated = offset + demuxer.clock.now, demuxer.is_truncated
+    if is_truncated:
         tell(f"is truncated: only its first {offset:.1f} s can be read")
 
 

@@ -8,10 +8,11 @@ import av
 from av.container import InputContainer
 
 from ..errors import AudioError
+from .chunked import TAGS
 from .clock import Clock
-from .containers import TAGS, is_cut_short
+from .containers import is_cut_short
 from .convert import MAX_CHANNELS
-from .losses import Losses
+from .losses import LARGEST_OVERHEADS, Losses
 from .seeking import Packet, can_seek, seek
 from .view import FileView
 
@@ -21,6 +22,8 @@ _PREROLL_SECONDS = 1.0
 _LATEST_START_SECONDS = 600
 _TRUNCATION_SECONDS = 0.5
 _BYTES_PER_RETRY = 1 << 14
+# In these, a long leap forward is a new clock, unless a picture goes on meanwhile.
+_BROADCAST, _LEAP_SECONDS = ("mpeg", "mpegts"), 60
 # Bare AAC has no timestamps, and those that FFmpeg makes up are wrong once the rate changes.
 _UNTIMED = ("aac", "loas")
 _ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
@@ -82,11 +85,6 @@ class Demuxer:
         """Seconds, as the header states or FFmpeg estimates."""
         return self._container.duration / 1e6 if self._container.duration else None
 
-    @property
-    def tags(self) -> dict[str, str]:
-        """The metadata of the recording and of the track."""
-        return self._container.metadata | self._stream.metadata
-
     def frames(
         self, start: float, on_damage: Callable[[float], object]
     ) -> Iterator[tuple[float, av.AudioFrame]]:
@@ -100,6 +98,7 @@ class Demuxer:
         first = start - _PREROLL_SECONDS
         packets, stream = self._seek(first), self._stream
         tick, is_timed = float(stream.time_base or 0), self._kind not in _UNTIMED
+        decoder = self._decoder()
         can_skip = first > 0 and self._kind != "loas"
         for packet in self._own(packets):
             timestamp = packet.pts * tick if is_timed and packet.pts is not None else None
@@ -108,7 +107,7 @@ class Demuxer:
                 yield timestamp, self._seconds(packet, tick), None
                 continue
             try:
-                frames = stream.decode(packet)
+                frames = decoder.decode(packet)
             except av.FFmpegError:
                 if not bytes(packet).startswith(TAGS):
                     self._note_damage()
@@ -121,8 +120,20 @@ class Demuxer:
                 self._damaged_at = None
             for frame in frames:
                 yield frame.time if is_timed else None, frame.samples / frame.sample_rate, frame
-        if self._damaged_at is not None and not self.is_truncated:
+        # What cannot be decoded after the stated end is a tag, or padding.
+        end = (self.duration or math.inf) - _TRUNCATION_SECONDS
+        if self._damaged_at is not None and self._damaged_at < end and not self.is_truncated:
             on_damage(self._damaged_at)
+
+    def _decoder(self) -> av.AudioCodecContext:
+        own = self._stream.codec_context
+        if self._link.at(0, 4) != b"RIFX" or not own.name.endswith("le"):
+            return own
+        # FFmpeg reads the header of a big-endian WAV, but then takes its samples as little-endian.
+        decoder = av.CodecContext.create(own.name.removesuffix("le") + "be", "r")
+        assert isinstance(decoder, av.AudioCodecContext)
+        decoder.sample_rate, decoder.layout = own.sample_rate, own.layout
+        return decoder
 
     def _seconds(self, packet: Packet, tick: float) -> float:
         if self._kind == "aac" and packet.size > 2:
@@ -134,8 +145,9 @@ class Demuxer:
         """The track's packets. It notes audio that FFmpeg passes over, and an early end."""
         own, reached = self._stream, 0.0
         ticks = [float(stream.time_base or 0) for stream in self._container.streams]
-        losses = Losses(self._kind) if self._kind in Losses.CONTAINERS else None
-        for packet in self._past_errors(packets):
+        losses = Losses(self._kind) if self._kind in LARGEST_OVERHEADS else None
+        packets = self._past_errors(packets)
+        for packet in _without_leaps(packets, own) if self._kind in _BROADCAST else packets:
             is_own = packet.stream is own
             if packet.pts is not None:
                 tick = ticks[packet.stream_index]
@@ -178,6 +190,21 @@ class Demuxer:
             self.close()
             self._container = _open(self._link)
         return self._container.demux()
+
+
+def _without_leaps(packets: Iterator[Packet], track: av.AudioStream) -> Iterator[Packet]:
+    """All the packets, with the track's timestamps closed up over each leap."""
+    leaps, end, others, tick = 0, None, 0, float(track.time_base or 0)
+    for packet in packets:
+        if packet.stream is not track:
+            others += 1
+        elif packet.pts is not None:
+            step = 0 if end is None else packet.pts - leaps - end
+            if step * tick > max(_LEAP_SECONDS, others):
+                leaps += step
+            packet.pts -= leaps
+            end, others = packet.pts + (packet.duration or 0), 0
+        yield packet
 
 
 def _open(link: FileView) -> InputContainer:

@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -20,9 +20,8 @@ from .view import FileView, Span
 # Guards the position of the file objects that callers give us, which several `Media` may share.
 _SHARED_FILES = threading.Lock()
 # FFmpeg takes the odd file of other data for MP3 or AAC, but finds no run of frames in it.
-_FRAMES_OF_A_RECORDING = 8
-# Seconds. A recording of plain samples can have fewer frames.
-_BRIEFEST = 0.2
+_RUN_FRAMES, _RUN_SECONDS = 8, 0.2
+_FRAMES_TO_TRY = 64
 
 
 class Header(NamedTuple):
@@ -47,7 +46,11 @@ class Media:
         """With `track` None, of the track that a player picks."""
         with self._links() as views:
             if track not in self._headers:
-                each = [_header(link, track) for link in views]
+                each = [_header(views[0], track)]
+                for link in views[1:]:
+                    # Reading tells of a later link that will not open.
+                    with suppress(AudioError):
+                        each.append(_header(link, track))
                 seconds = sum(header.seconds or 0 for header in each)
                 self._headers[track] = each[0]._replace(seconds=seconds or None)
             return self._headers[track]
@@ -61,16 +64,18 @@ class Media:
                 views, track, channel, start, lambda fault: self.tell(f"{label} {fault}")
             )
 
-    def tags(self) -> dict[str, str] | None:
-        """The metadata if FFmpeg finds audio in the file, and else None."""
-        damage: list[float] = []
+    def has_audio(self) -> bool:
+        """Whether FFmpeg decodes a run of frames near the file's beginning."""
+        run: list[float] = []
         try:
             with self._links() as views, closing(Demuxer(views[0], None)) as demuxer:
-                frames = list(islice(demuxer.frames(0, damage.append), _FRAMES_OF_A_RECORDING))
-                is_run = len(frames) == _FRAMES_OF_A_RECORDING or demuxer.clock.now > _BRIEFEST
-                return demuxer.tags if frames and is_run and not damage else None
+                for _, frame in islice(demuxer.frames(0, lambda _: run.clear()), _FRAMES_TO_TRY):
+                    run.append(frame.samples / frame.sample_rate)
+                    if len(run) >= _RUN_FRAMES or sum(run) >= _RUN_SECONDS:
+                        return True
         except (AudioError, OSError, av.FFmpegError):
-            return None
+            pass
+        return False
 
     def tell(self, message: str) -> None:
         """Warn once, however often the file is read."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import AudioError, warn
-from .containers import CHUNK_NAME, TAGS, UNKNOWN_LENGTH
+from .chunked import CHUNK_NAME, TAGS, UNKNOWN_LENGTH
 
 ENCODINGS = {"u8": 1, "s16le": 2, "s24le": 3, "s32le": 4, "f32le": 4}
 _WAV_ENCODINGS = {
@@ -59,17 +59,22 @@ class PcmReader:
     def _audio(self) -> Iterator[bytes]:
         """The audio's bytes as they arrive, with any that a WAV header does not count."""
         yield b""
-        left = self._length or 0
-        while left and (arrived := self._pipe.read1(min(left, _READ_BYTES))):
-            left -= len(arrived)
-            yield arrived
-        if left:
-            warn("the stream is truncated: it ends before its WAV header says")
-        if self._length:
-            following = self._pipe.read(8 + self._length % 2)
-            if _is_metadata(following[-8:]):
+        while left := self._length:
+            while left and (arrived := self._pipe.read1(min(left, _READ_BYTES))):
+                left -= len(arrived)
+                yield arrived
+            if left:
+                warn("the stream is truncated: it ends before its WAV header says")
+            following = self._pipe.read(12 + self._length % 2)
+            if following[-12:].startswith(b"RIFF"):
+                format, self._length = self._wav_header()
+                if format != self.format:
+                    raise AudioError("a second WAV in the stream has another rate or layout")
+            elif _is_metadata(following[-12:-4]):
                 return
-            yield following
+            else:
+                yield following
+                break
         while arrived := self._pipe.read1(_READ_BYTES):
             yield arrived
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import Any, TypeAlias
 
 import av
@@ -31,19 +31,20 @@ def can_seek(kind: str, stream: av.AudioStream) -> bool:
 def seek(
     container: InputContainer, link: FileView, timestamp: float
 ) -> tuple[Iterator[Packet], float] | None:
-    """Every track's packets from a timestamp or earlier on, and the seconds to add to theirs.
+    """Every stream's packets from a timestamp or earlier on, and the seconds to add to theirs.
 
     None if that fails, which leaves the container at an unknown place.
     """
     mp3 = mp3_header(link)
     is_even = mp3 and mp3.has_one_bit_rate and 0 <= link.size - mp3.end < _LARGEST_TRAILING_TAG
     try:
-        first = next(container.demux()) if is_even else None
+        first = next(container.demux(audio=0)) if is_even else None
         if first is not None:
             # FFmpeg then goes by the bit rate instead of counting frames, and may be one frame off.
             container.flags |= av.container.Flags.fast_seek.value
         container.seek(round(timestamp * av.time_base))
-        packets = container.demux()
+        # Cover art comes first after every seek, and says nothing of where that landed.
+        packets = dropwhile(lambda packet: packet.stream.type != "audio", container.demux())
         landed = next(packets)
     except (av.FFmpegError, StopIteration):
         return None

@@ -32,10 +32,13 @@ class FileView(io.RawIOBase):
         """Up to `size` bytes from a position."""
         start, end, patch_at, patch = self._span
         first = start + position
+        # A damaged header can point beyond what the system lets a file seek to.
+        if first >= end:
+            return b""
         with self._lock:
             before = self._file.tell()
             self._file.seek(first)
-            content = self._file.read(max(min(size, end - first), 0))
+            content = self._file.read(min(size, end - first))
             self._file.seek(before)
         low, high = max(patch_at - first, 0), min(patch_at + len(patch) - first, len(content))
         if low >= high:

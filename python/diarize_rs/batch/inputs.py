@@ -45,4 +45,4 @@ def _is_recording(path: Path) -> bool:
     """One with a usual ending counts even if it will not open, so that it is told as a failure."""
     if path.suffix.lower() in MEDIA_ENDINGS:
         return True
-    return path.is_file() and not format_of(path) and Media(path).tags() is not None
+    return path.is_file() and not format_of(path) and Media(path).has_audio()

@@ -38,6 +38,10 @@ class Ledger:
                 if self._read(output)[:1] == [owner]:
                     return output
 
+    def has(self, path: Path) -> bool:
+        """Whether a file is the output of some recording."""
+        return path.is_relative_to(self._folder) and self._record(path).exists()
+
     def foreign_content(self, output: Path) -> str | None:
         """The hash of a file there that no batch wrote, or that somebody has edited since."""
         content = file_hash(output) if output.exists() else None

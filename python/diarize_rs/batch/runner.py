@@ -79,7 +79,7 @@ def run_batch(
     )
     guard = Guard([*places, *keep, *ModelStore(pipeline.settings.models).files()])
     ledger = Ledger(Path(out_dir), job.output.suffix, job.fingerprint(pipeline))
-    report = BatchReport(passed_over=passed_over)
+    report = BatchReport(passed_over=[path for path in passed_over if not ledger.has(path)])
     due: dict[Path, _Due] = {}
     for path, place in places.items():
         if path.is_dir():

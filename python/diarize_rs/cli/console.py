@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import printable
+from ..errors import OptionError, printable
 from ..files import as_bytes, write_text
 from ..guard import STANDARD_OUTPUT, Guard
 
@@ -17,25 +17,29 @@ def say(message: str) -> None:
 
 
 def declare_files(
-    reads: Iterable[Path | int | None], *writes: Path | None, audio: Path | None = None
+    reads: Iterable[Path | int | None],
+    *writes: Path | None,
+    binary: Mapping[Path, bytes] | None = None,
 ) -> None:
     """Fail now, rather than after the work, if an output cannot or should not be written.
 
     Args:
         reads: All that the command reads.
-        writes: Where it writes; None or `-` is standard output.
-        audio: Where it writes audio, if it does.
+        writes: Where it writes text; None or `-` is standard output.
+        binary: The other files that it writes, each with bytes that mark such a file as ours.
     """
     guard = Guard(reads)
-    files = [path for path in writes if path and not _is_standard_output(path)]
+    files = [(path, None) for path in writes if path and not _is_standard_output(path)]
     if len(files) < len(writes):
         guard.claim(STANDARD_OUTPUT)
-    for path in [*files, *filter(None, [audio])]:
+    for path, signature in [*files, *(binary or {}).items()]:
+        if str(path) == "-":
+            raise OptionError("only text can go to standard output; name a file")
         if path.is_dir() or not path.parent.is_dir():
             raise OSError(
                 f"{path}: cannot be written, since it is a folder or its folder does not exist"
             )
-        guard.claim_replaceable(path, is_audio=path is audio)
+        guard.claim_replaceable(path, signature)
 
 
 def emit(text: str, path: Path | None = None) -> None:

@@ -23,9 +23,10 @@ def extract(
 ) -> None:
     """Run the networks once, and save what they find for `cluster`."""
     from ..audio import Audio
+    from ..extraction import SIGNATURE
     from ..pipeline import Pipeline
 
-    declare_files([audio, *runtime.reads()], output)
+    declare_files([audio, *runtime.reads()], binary={output: SIGNATURE})
     require_ending(output, ".npz")
     pipeline = Pipeline.from_pretrained(exact=exact, **runtime.settings())
     with progress_bar(audio.stem) as progress:

@@ -51,6 +51,7 @@ def run(
     runtime: Runtime,
 ) -> None:
     """Say who spoke when."""
+    from ..clips import SIGNATURE
     from ..formats.manifest import read_manifest
     from ..recipe import Recipe
 
@@ -70,7 +71,8 @@ def run(
     reads += [entry.reference for entry in entries]
     if not out_dir:
         source = STANDARD_INPUT if inputs[0] == Path("-") else inputs[0]
-        declare_files([source, *reads], writing.output, audio=speech_audio)
+        speech = {speech_audio: SIGNATURE} if speech_audio else None
+        declare_files([source, *reads], writing.output, binary=speech)
     recipe = Recipe(
         **vars(counts), **part.arguments(), per_channel=per_channel, shaping=shape.shaping()
     )

@@ -33,8 +33,8 @@ def _endings(names: str) -> frozenset[str]:
 
 
 MEDIA_ENDINGS = _endings(
-    "3gp aac ac3 aif aifc aiff amr au avi caf flac flv m2ts m4a m4b m4v mka mkv mov mp2 mp3 mp4 "
-    "mpeg mpg mts oga ogg ogv opus sph ts w64 wav webm wma wmv wv"
+    "3gp aac ac3 aif aifc aiff amr ape au avi caf flac flv m2ts m4a m4b m4v mka mkv mov mp2 mp3 mp4 "
+    "mpeg mpg mts mxf oga ogg ogv opus sph ts vob w64 wav webm wma wmv wv"
 )
 _BINARY_ENDINGS = MEDIA_ENDINGS | _endings(
     "7z arrow aup aup3 bmp bz2 db doc docx epub feather gif gz h5 hdf5 jpeg jpg mat npy npz numbers "

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from itertools import dropwhile
@@ -16,27 +17,17 @@ from .kinds import MEDIA_ENDINGS
 # The headings of the audio, the reference and the name, each in order of preference.
 _HEADINGS = (
     (
-        *("audio", "audio path", "audio file", "audio filepath", "path", "file", "file path"),
-        *("filepath", "filename", "file name", "wav", "recording"),
+        "(audio|wav|media)( ?(file|path|name)){0,2}",
+        "path|file ?(path|name)?",
+        "recording( file| path)?",
     ),
-    (
-        *("reference", "reference path", "reference file", "reference rttm", "ref", "rttm"),
-        *(
-            "rttm path",
-            "rttm file",
-            "rttm filepath",
-            "labels",
-            "annotation",
-            "truth",
-            "ground truth",
-        ),
-    ),
-    ("name", "recording name", "recording id", "file id", "uri", "recording", "id"),
+    ("(.* )?(reference|ref|rttm)( .*)?", "labels?|annotations?|(ground )?truth"),
+    ("(recording )?name|(recording|file) id|uri", "recording", "id"),
 )
 _DELIMITERS = "\t,;"
-_PATH = re.compile(r"\.[A-Za-z]\w{1,3}$")
+_PATH = re.compile(r"\.\d?[A-Za-z]\w{1,3}$")
 # A path may hold a comma or a semicolon, but not just after its ending.
-_AFTER_A_PATH = re.compile(r'\.[A-Za-z]\w{1,3}"? *([,;])')
+_AFTER_A_PATH = re.compile(r'\.\d?[A-Za-z]\w{1,3}"? *([,;])')
 _ROWS_BEFORE_HEADER = 5
 
 
@@ -79,7 +70,12 @@ def _with_header(path: StrPath, text: str) -> tuple[list[int], _Rows] | None:
             headings = [" ".join(re.split(r"[\s_-]+", cell.lower())) for cell in cells]
             columns: list[int] = []
             for known in _HEADINGS:
-                own = [headings.index(heading) for heading in known if heading in headings]
+                own = [
+                    column
+                    for pattern in known
+                    for column, heading in enumerate(headings)
+                    if re.fullmatch(pattern, heading)
+                ]
                 columns.append(next((column for column in own if column not in columns), -1))
             # A path has an ending, so this is a row of data, with no header above it.
             if any(_PATH.search(cell) for cell in cells[:2]):
@@ -106,7 +102,8 @@ def _without_header(path: StrPath, text: str) -> _Rows:
 
     def is_title(row: tuple[str, list[str]]) -> bool:
         first, *others = row[1]
-        return has_columns and not any(others) and not _PATH.search(first)
+        is_path = _PATH.search(first) or os.path.lexists(Path(path).parent / first)
+        return has_columns and not any(others) and not is_path
 
     return dropwhile(is_title, rows)
 

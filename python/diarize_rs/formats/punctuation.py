@@ -41,7 +41,25 @@ def spelled(sentences: Sequence[str], words: Sequence[str]) -> list[list[Spelled
     own: list[list[tuple[int, int, int]]] = [[] for _ in sentences]
     for span in spans:
         own[bisect_right(bounds, span[1]) - 1].append(span)
-    return [_cut(text, *pair, spans) for pair, spans in zip(pairwise(bounds), own, strict=True)]
+    cut = [_cut(text, *pair, spans) for pair, spans in zip(pairwise(bounds), own, strict=True)]
+    return _with_unwritten(cut, words)
+
+
+def _with_unwritten(sentences: list[list[Spelled]], words: Sequence[str]) -> list[list[Spelled]]:
+    """With the words that the text leaves out, such as "um", unless it has others in their place."""
+    whole: list[list[Spelled]] = [[] for _ in sentences]
+    following: int | None = 0
+
+    def unwritten(end: int) -> list[Spelled]:
+        indices = range(end if following is None else following, end)
+        return [(index, f" {words[index].strip()}") for index in indices if _letters(words[index])]
+
+    for own, pieces in zip(whole, sentences, strict=True):
+        for index, text in pieces:
+            own += [*([] if index is None else unwritten(index)), (index, text)]
+            following = None if index is None else index + 1
+    whole[-1] += unwritten(len(words))
+    return whole
 
 
 def _letters(text: str) -> str:

@@ -52,7 +52,7 @@ def read_items(given: Any, *, speakers: bool) -> Items:
     """
     entries, are_segments = _entries(given)
     items = Items()
-    if entries and (are_segments or _is_segment(entries[0])):
+    if entries and (are_segments or _are_segments(entries)):
         _add_segments(items, entries, speakers)
     else:
         _add_words(items, entries, speakers)
@@ -93,10 +93,15 @@ def _entries(given: Any) -> tuple[list[Any], bool]:
     return entries, key == "segments" and bool(entries) and _value(entries[0], "word") is None
 
 
-def _is_segment(entry: Any) -> bool:
-    if isinstance(entry, Mapping):
-        return "words" in entry or "seek" in entry
-    return hasattr(entry, "words")
+def _are_segments(entries: list[Any]) -> bool:
+    first = entries[0]
+    if not isinstance(first, Mapping):
+        return hasattr(first, "words")
+    return (
+        "words" in first
+        or "seek" in first
+        or ("word" not in first and any(_field(entries, "words")))
+    )
 
 
 def _punctuated(words: list[Any], fields: Mapping[str, Any]) -> list[dict[str, Any]] | None:
@@ -179,7 +184,7 @@ def _add_words(items: Items, words: list[Any], speakers: bool) -> None:
         return
     if _value(words[0], "timestamp") is not None:
         words = [
-            _named((text, *times))
+            _named((text, *(times or ())))
             for text, times in zip(_field(words, "text"), _field(words, "timestamp"), strict=True)
         ]
     usual, other = ("text", "word") if _value(words[0], "word") is None else ("word", "text")

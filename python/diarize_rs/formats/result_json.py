@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import FormatError
 from ..files import StrPath, read_text
-from ..turn import Turn
+from ..turn import LATEST, NOBODY, Turn
 
 VERSION = 1
 
@@ -47,9 +47,19 @@ def segment(turn: Turn) -> dict[str, Any]:
     return fields if turn.confidence is None else fields | {"confidence": turn.confidence}
 
 
-def span(start: float, end: float) -> dict[str, float]:
-    """Some time as an object."""
-    return {"start": start, "end": end}
+def span(turn: Turn) -> dict[str, Any]:
+    """A turn as a brief object, whose speaker may be nobody."""
+    return {"start": turn.start, "end": turn.end, "speaker": turn.speaker or None}
+
+
+def spans_of(spans: Iterable[dict[str, Any]]) -> list[Turn]:
+    """The inverse of `span`, for each of some objects."""
+    turns = [
+        Turn(float(s["start"]), float(s["end"]), str(s.get("speaker") or NOBODY)) for s in spans
+    ]
+    if not all(0 <= turn.start < turn.end <= LATEST for turn in turns):
+        raise ValueError("a span needs 0 <= start < end")
+    return turns
 
 
 def turns_of(segments: Iterable[dict[str, Any]]) -> list[Turn]:

@@ -1,6 +1,7 @@
 """SubRip (SRT) and WebVTT files."""
 
 import html
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +22,7 @@ _VTT_TAG = re.compile(r"(<rt[.>][^<]*|<[/\w][^<>]*>)")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s([^>]*)>")
 _SRT_TAG = re.compile(r"</?(?:[bius]|font)(?:\s[^<>]*)?>|\{\\[^{}]*\}", re.IGNORECASE)
 # The speaker as we and WhisperX write it, and as whisper.cpp does.
-_LABEL = re.compile(r"\s*(?:\[(.+?)\]:\s|\((speaker [\d?]+)\))")
+_LABEL = re.compile(r"\s*(?:\[(.+?)\]:\s|[(\[]((?i:speaker)[ _][\d?]+)[)\]])")
 # The speaker as Zoom writes it, which only a whole file of them tells from "Note: ...".
 _BARE_LABEL = re.compile(r"\s*([^\s:<>\[][^:!?<>]{0,59}):\s")
 # SRT has no escapes. An invisible word joiner keeps text from being a tag, a timing or a label.
@@ -95,7 +96,7 @@ def read_subtitles(path: StrPath, *, vtt: bool) -> Items:
     vtt = vtt or bool(_HEADER.match(next(filter(None, lines), "")))
     seconds = _milliseconds_as_number if _is_unpadded(lines) else _seconds
     captions = _forwards(list(_cues(path, lines, vtt, seconds)))
-    groups = list(segments(captions))
+    groups = segments(captions)
     if not vtt:
         groups = [[piece._replace(text=_plain(piece.text)) for piece in group] for group in groups]
     items = Items()
@@ -123,7 +124,9 @@ def _labels(texts: list[str]) -> list[re.Match[str] | None]:
     """The speaker's label at the beginning of each cue's text."""
     bare = list(map(_BARE_LABEL.match, texts))
     names = [label[1] for label in bare if label]
-    are_names = len(set(names)) <= len(names) / 2 or all(name.istitle() for name in names)
+    are_names = len(set(names)) <= len(names) / 2 or not any(
+        word.islower() for name in names for word in name.split()
+    )
     is_habit = len(names) >= max(2, 2 / 3 * len(texts))
     return bare if is_habit and are_names else list(map(_LABEL.match, texts))
 
@@ -141,15 +144,17 @@ def _is_unpadded(lines: list[str]) -> bool:
 
 
 def _forwards(cues: list[tuple[float, float, list[str]]]) -> list[Caption]:
-    """A cue that ends before it starts keeps whichever of its times lies before the next cue."""
+    """A cue that ends before it starts keeps whichever of its times fits among its neighbours."""
     captions = []
     for index, (start, end, lines) in enumerate(cues):
+        before = cues[index - 1][0] if index else 0.0
+        after = cues[index + 1][0] if index + 1 < len(cues) else math.inf
         if start <= end:
             captions.append(Caption(start, end, lines))
-        elif index + 1 < len(cues) and start > cues[index + 1][0]:
-            captions.append(Caption(None, end, lines))
-        else:
+        elif start <= after:
             captions.append(Caption(start, None, lines))
+        else:
+            captions.append(Caption(None, end if before <= end <= after else None, lines))
     return captions
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-# Tokens that reach further than this outside their segment are on another clock, in seconds.
-_TOLERANCE = 0.1
+# Seconds by which tokens may stray from their segment: all of them together, and only the outermost.
+_SHIFT, _STRAY = 0.1, 0.5
 
 Entry = dict[str, Any]
 
@@ -59,7 +59,9 @@ def _on_clock_of(segment: Entry, tokens: list[Entry]) -> list[Entry]:
     if not timed or segment["start"] is None:
         return tokens
     first, last = min(token["start"] for token in timed), max(token["end"] for token in timed)
-    if segment["start"] - _TOLERANCE <= first < last <= segment["end"] + _TOLERANCE:
+    early, late = segment["start"] - first, last - segment["end"]
+    is_shifted = abs(early) > _SHIFT and abs(early + late) < _SHIFT
+    if first < last and max(early, late) <= _STRAY and not is_shifted:
         return tokens
     for token in timed:
         for key in ("start", "end"):
