@@ -57,7 +57,7 @@ def test_muted_pauses_move_no_embedding(models, voices, engine, clustering, nois
         results.append(pipeline(tracks.sum(axis=0), sample_rate=RATE, clustering=clustering))
     quiet, muted = results
     assert len(muted.speakers) == 3 and confusion(reference, muted) < 0.05
-    assert min(map(cosine, quiet.embeddings, muted.embeddings)) > 0.9
+    assert min(map(cosine, quiet.embeddings, muted.embeddings, strict=False)) > 0.9
 
 
 def test_mutes_within_a_turn_do_not_change_a_voice(pipeline, voices):

@@ -28,16 +28,16 @@ jobs:
           - { os: windows-2025, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           args: --release --locked --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheel-${{ matrix.target }}
           path: dist
@@ -50,15 +50,15 @@ jobs:
   sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: sdist
           path: dist
@@ -72,28 +72,18 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        id: oldest
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
-      - uses: actions/setup-python@v5
-        id: newest
-        with:
-          # The newest that ONNX Runtime has wheels for.
-          python-version: "3.14"
-          check-latest: true
-      - uses: actions/download-artifact@v4
+          python-version-file: .python-version
+      - uses: actions/download-artifact@v7
         with:
           name: wheel-x86_64-unknown-linux-gnu
           path: dist
       - name: Test the wheel with the oldest and the newest dependencies
-        env:
-          OLDEST: ${{ steps.oldest.outputs.python-path }}
-          NEWEST: ${{ steps.newest.outputs.python-path }}
         run: |
           python -m pip install uv
-          scripts/test-install dist/*.whl "$OLDEST" "$NEWEST"
+          scripts/test-install dist/*.whl
 
   coreml:
     needs: wheel
@@ -102,11 +92,11 @@ jobs:
     env:
       DIARIZE_RS_NO_SKIPS: "1"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
-      - uses: actions/download-artifact@v4
+          python-version-file: .python-version
+      - uses: actions/download-artifact@v7
         with:
           name: wheel-aarch64-apple-darwin
           path: dist

@@ -9,11 +9,11 @@ from .networks.step import Answer, Architecture, Preset
 from .options import ClusterOptions, MatcherOptions, TurnOptions
 from .turn import NumberedTurn
 
-_Turns = list[NumberedTurn]
-_Diarized = tuple[_Turns, _Turns, Floats]
-_Grid = tuple[float, float, float]
-_Halves = NDArray[np.float16]
-_Convolution = tuple[Floats, Floats, int]
+type _Turns = list[NumberedTurn]
+type _Diarized = tuple[_Turns, _Turns, Floats]
+type _Grid = tuple[float, float, float]
+type _Halves = NDArray[np.float16]
+type _Convolution = tuple[Floats, Floats, int]
 
 __version__: str
 SAMPLE_RATE: int

@@ -8,11 +8,11 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
+type Floats = NDArray[np.float32]
+type Doubles = NDArray[np.float64]
 # One byte a frame, with one bit for each of a window's three slots.
-SlotSets = NDArray[np.uint8]
-Tensors = dict[str, NDArray[Any]]
+type SlotSets = NDArray[np.uint8]
+type Tensors = dict[str, NDArray[Any]]
 
 
 def floats(values: ArrayLike) -> Floats:

@@ -38,7 +38,7 @@ class Bundles:
         *,
         plda: Plda | None = None,
         compute_units: Units | ComputeUnits | None = None,
-    ) -> "Bundles":
+    ) -> Bundles:
         """From a copy of `FluidInference/speaker-diarization-coreml`.
 
         Args:
@@ -56,7 +56,7 @@ class Bundles:
         quantised: bool = False,
         plda: Plda | None = None,
         compute_units: Units | ComputeUnits | None = None,
-    ) -> "Bundles":
+    ) -> Bundles:
         """From a copy of `argmaxinc/speakerkit-coreml`.
 
         Args:

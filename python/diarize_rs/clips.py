@@ -105,7 +105,7 @@ def speech_file_kind(path: StrPath) -> tuple[str, str | None]:
 def _loudness(audio: Audio) -> Floats:
     """The variance of each tenth of a second, from time 0."""
     pending = np.zeros(round(audio.start * SAMPLE_RATE) % _LOUDNESS_SAMPLES, np.float32)
-    cells = [np.zeros(round(audio.start * SAMPLE_RATE) // _LOUDNESS_SAMPLES)]
+    cells = [np.zeros(round(audio.start * SAMPLE_RATE) // _LOUDNESS_SAMPLES, np.float32)]
     for block in audio.blocks():
         pending = np.concatenate([pending, block])
         whole = len(pending) - len(pending) % _LOUDNESS_SAMPLES

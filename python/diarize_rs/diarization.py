@@ -90,7 +90,7 @@ class Diarization:
         vars(self).update(values)
 
     @classmethod
-    def load(cls, path: StrPath, name: str | None = None) -> "Diarization":
+    def load(cls, path: StrPath, name: str | None = None) -> Diarization:
         """From our JSON, or from an RTTM file. `name` picks one of several recordings in it."""
         recordings = cls.load_all(path)
         if name is None and len(recordings) <= 1:
@@ -100,7 +100,7 @@ class Diarization:
         return require_recordings(path, recordings, [name])[0]
 
     @classmethod
-    def load_all(cls, path: StrPath) -> dict[str, "Diarization"]:
+    def load_all(cls, path: StrPath) -> dict[str, Diarization]:
         """Every recording in a JSON or RTTM file, by name."""
         if format_of(path) != "json":
             return {
@@ -119,7 +119,7 @@ class Diarization:
         return {result.name: result}
 
     @classmethod
-    def _from_dict(cls, document: dict[str, Any], name: str) -> "Diarization":
+    def _from_dict(cls, document: dict[str, Any], name: str) -> Diarization:
         heard = document.get("heard")
         result = cls(
             tuple(result_json.turns_of(document["segments"])),
@@ -202,14 +202,14 @@ class Diarization:
         """Seconds for which each speaker talks at the same time as another."""
         return dict(zip(self.speakers, _core.overlap_seconds(self.numbered()), strict=True))
 
-    def exclusive(self) -> "Diarization":
+    def exclusive(self) -> Diarization:
         """One speaker at a time: the engine's likeliest, or else whoever began first."""
         turns = self.exclusive_turns
         return self.shaped(
             named(_core.exclusive(self.numbered()), self.speakers) if turns is None else turns
         )
 
-    def merge_gaps(self, seconds: float) -> "Diarization":
+    def merge_gaps(self, seconds: float) -> Diarization:
         """Each speaker's shorter pauses filled. A result without overlap stays without."""
         require_number("the gap", seconds)
         turns = self.numbered()
@@ -220,17 +220,17 @@ class Diarization:
         )
         return self.shaped(named(merged, self.speakers))
 
-    def drop_short(self, seconds: float) -> "Diarization":
+    def drop_short(self, seconds: float) -> Diarization:
         """Without the turns that are shorter."""
         require_number("the shortest turn", seconds)
         return self.shaped(turn for turn in self if round(turn.duration, 6) >= seconds)
 
-    def only(self, *speakers: str) -> "Diarization":
+    def only(self, *speakers: str) -> Diarization:
         """The turns of some speakers alone."""
         self._require_speakers(speakers)
         return self.shaped(turn for turn in self if turn.speaker in speakers)
 
-    def rename(self, names: Mapping[str, str]) -> "Diarization":
+    def rename(self, names: Mapping[str, str]) -> Diarization:
         """With new names. Speakers who get the same name become one."""
         self._require_speakers(names)
         new = [names.get(speaker, speaker) for speaker in self.speakers]
@@ -258,12 +258,12 @@ class Diarization:
             embeddings=embeddings,
         )
 
-    def shaped(self, turns: Iterable[Turn]) -> "Diarization":
+    def shaped(self, turns: Iterable[Turn]) -> Diarization:
         """Like `with_turns`, for turns that are another view of the same speech."""
         result = self.with_turns(turns)
         return replace(result, unshaped_turns=result._unshaped(self.unshaped_turns or self))
 
-    def with_turns(self, turns: Iterable[Turn]) -> "Diarization":
+    def with_turns(self, turns: Iterable[Turn]) -> Diarization:
         """The same recording with other turns by the same speakers."""
         result = replace(
             self, turns=tuple(turns), embeddings=None, exclusive_turns=None, unshaped_turns=None

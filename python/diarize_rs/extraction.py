@@ -59,7 +59,7 @@ class Extraction:
         frame_grid: tuple[float, float, float] = FRAME_GRID,
         window_index: ArrayLike | None = None,
         duration: float | None = None,
-    ) -> "Extraction":
+    ) -> Extraction:
         """Check arrays from elsewhere. No check can tell that they come from different recordings.
 
         Args:
@@ -173,7 +173,7 @@ class Extraction:
             write_archive(file, self._arrays())
 
     @classmethod
-    def load(cls, path: StrPath) -> "Extraction":
+    def load(cls, path: StrPath) -> Extraction:
         """Read what `save` wrote, and check it again."""
         try:
             arrays = read_archive(Path(path), _MAX_STORED_BYTES)
@@ -204,7 +204,7 @@ class Extraction:
         }
 
     @classmethod
-    def _from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Extraction":
+    def _from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Extraction:
         header = json.loads(str(arrays["header"]))
         windows, frames = arrays["activity"].shape
         arrays = {"probe_fine_embeddings": np.empty(0, np.float16)} | arrays

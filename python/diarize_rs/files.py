@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .errors import FormatError
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 
 
 def read_text(path: StrPath, errors: str = "strict") -> str:

@@ -67,7 +67,7 @@ def _identity(file: StrPath | int) -> Hashable:
     """What all names of a file share, whether or not it exists yet. None for a device or a pipe."""
     try:
         status = os.stat(file)  # noqa: PTH116 - it may be a descriptor
-    except (OSError, ValueError):
+    except OSError, ValueError:
         # Names that differ only in case are one file on macOS and Windows.
         return None if isinstance(file, int) else os.path.realpath(file).casefold()
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -3,21 +3,20 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 _WAKE_SECONDS = 0.1
 
 
-def result_of(future: Future[Result]) -> Result:
+def result_of[Result](future: Future[Result]) -> Result:
     """`future.result()`, in short waits, since Windows delivers Ctrl-C only between them."""
     while not future.done():
         wait([future], _WAKE_SECONDS)
     return future.result()
 
 
-def interruptibly(work: Callable[[], Result], stop: Callable[[], None] | None = None) -> Result:
+def interruptibly[Result](
+    work: Callable[[], Result], stop: Callable[[], None] | None = None
+) -> Result:
     """`work()`, in a thread of its own. On Ctrl-C it is told to `stop`, or else left to end unseen."""
     outcome: Future[Result] = Future()
 

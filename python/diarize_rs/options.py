@@ -11,7 +11,7 @@ EngineName = Literal["community1", "pyannote", "sortformer", "nemotron3"]
 Backend = Literal["auto", "cpu", "onnx", "cuda", "coreml", "mlx"]
 Precision = Literal["auto", "float32", "int8"]
 Units = Literal["ane", "cpu", "gpu", "all"]
-Track = int | Literal["all"] | None
+type Track = int | Literal["all"] | None
 Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"]
 Clustering = Literal["refined", "community1", "online"]
 
@@ -140,7 +140,7 @@ class SpeakerBounds:
     most: int | None = None
 
     @classmethod
-    def of(cls, exactly: int | None, least: int | None, most: int | None) -> "SpeakerBounds":
+    def of(cls, exactly: int | None, least: int | None, most: int | None) -> SpeakerBounds:
         """The bounds that `num_speakers`, `min_speakers` and `max_speakers` set together."""
         given = {"min_speakers": least, "num_speakers": exactly, "max_speakers": most}
         counts = {name: count for name, count in given.items() if count is not None}

@@ -25,7 +25,7 @@ class Output:
     """
 
     format: Format = "rttm"
-    transcript: "Transcript | None" = None
+    transcript: Transcript | None = None
     embeddings: bool = False
     collar: float = 0.0
 
@@ -52,7 +52,7 @@ class Output:
     def render(
         self,
         result: Diarization,
-        audio: "Audio | None" = None,
+        audio: Audio | None = None,
         reference: Diarization | None = None,
         targets: tuple[str, ...] = (),
     ) -> str:

@@ -44,7 +44,7 @@ from .stream import Stream
 from .turn import speaker_label
 from .voices import Voice
 
-Progress = Callable[[float], object]
+type Progress = Callable[[float], object]
 
 
 class Pipeline:
@@ -93,7 +93,7 @@ class Pipeline:
         cluster_options: ClusterOptions | None = None,
         matcher_options: MatcherOptions | None = None,
         turn_options: TurnOptions | None = None,
-    ) -> "Pipeline":
+    ) -> Pipeline:
         """Choose an engine. Its models are fetched and loaded on first use, or by `prewarm`.
 
         Args:
@@ -123,7 +123,7 @@ class Pipeline:
         """Fetch and load the models now, instead of on first use."""
         self._engine.load()
 
-    def prewarm(self) -> "Pipeline":
+    def prewarm(self) -> Pipeline:
         """Fetch, load and run the models once, so that the first recording is as quick as the rest."""
         self(
             reference_windows()[0],

@@ -30,7 +30,7 @@ class Plda:
         self._core = core
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, ArrayLike]) -> "Plda":
+    def from_arrays(cls, arrays: Mapping[str, ArrayLike]) -> Plda:
         """From `mean1`, `lda`, `mean2`, `mu`, `tr` and `psi`, as the two `.npz` files name them."""
         try:
             return cls(
@@ -42,7 +42,7 @@ class Plda:
             ) from None
 
     @classmethod
-    def from_files(cls, *paths: StrPath) -> "Plda":
+    def from_files(cls, *paths: StrPath) -> Plda:
         """From `plda.npz` and `xvec_transform.npz`, or from one `.safetensors` file."""
         arrays: dict[str, ArrayLike] = {}
         for path in map(Path, paths):
@@ -55,7 +55,7 @@ class Plda:
         return cls.from_arrays(arrays)
 
     @classmethod
-    def load(cls, folder: StrPath) -> "Plda":
+    def load(cls, folder: StrPath) -> Plda:
         """From a model folder."""
         bundled = Path(folder, "plda.safetensors")
         if bundled.exists() and not Path(folder, "plda.npz").exists():

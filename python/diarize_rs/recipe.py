@@ -43,7 +43,7 @@ class Shaping:
         require_number("min_turn", self.min_turn)
         require_number("max_chunk", 1 if self.max_chunk is None else self.max_chunk, 1)
 
-    def apply(self, result: Diarization, audio: "Audio | None" = None) -> Diarization:
+    def apply(self, result: Diarization, audio: Audio | None = None) -> Diarization:
         """The changed result. `audio` lets chunks be cut at quiet moments."""
         result, found, absent = name_speakers(result, self.voices, self.threshold)
         if absent:
@@ -91,14 +91,14 @@ class Recipe:
             if self.clustering:
                 raise OptionError("diarizing by channel takes no clustering")
 
-    def open(self, source: "Source") -> "Audio":
+    def open(self, source: Source) -> Audio:
         """The part of a recording that this is about."""
         from .audio import Audio
 
         return Audio(source, channel=self.channel, track=self.track, start=self.start, end=self.end)
 
     def run(
-        self, pipeline: "Pipeline", audio: "Audio", progress: "Progress | None" = None
+        self, pipeline: Pipeline, audio: Audio, progress: Progress | None = None
     ) -> Diarization:
         """Diarize, name and shape."""
         if self.per_channel:

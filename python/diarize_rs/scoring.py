@@ -13,7 +13,7 @@ from .formats.rttm import read_uem, require_recordings
 from .options import require_number
 from .turn import UNNAMED
 
-Regions = Sequence[tuple[float, float]]
+type Regions = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Score:
     mapping: dict[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
-    def pooled(cls, scores: Iterable["Score"]) -> "Score":
+    def pooled(cls, scores: Iterable[Score]) -> Score:
         """The score of several recordings taken as one."""
         each = list(scores)
         parts = ("speech", "missed", "false_alarm", "confusion")

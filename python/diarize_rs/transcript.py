@@ -28,7 +28,7 @@ _FORMAT = "diarize-rs transcript"
 # Seconds by which a word may lie after the end of the recording, and still be of it.
 _END_TOLERANCE = 1.0
 
-Recognised = Mapping[str, Any] | Iterable[Any]
+type Recognised = Mapping[str, Any] | Iterable[Any]
 
 
 class Word(NamedTuple):
@@ -58,7 +58,7 @@ class Transcript:
         self._fill(*_parsed(words, "the transcript", speakers=True))
 
     @classmethod
-    def load(cls, path: StrPath) -> "Transcript":
+    def load(cls, path: StrPath) -> Transcript:
         """From SRT, WebVTT, or the JSON of Whisper, whisper.cpp, faster-whisper, WhisperX or us."""
         kind = format_of(path)
         if kind in ("srt", "vtt"):
@@ -82,7 +82,7 @@ class Transcript:
         self._who = runs[np.searchsorted(list(changes), words.sources(), "right")]
         self._items, self._words, self._names = items, words, tuple(names)
 
-    def on_clock_of(self, result: Diarization) -> "Transcript":
+    def on_clock_of(self, result: Diarization) -> Transcript:
         """With times that are the recording's seconds.
 
         Raises:
@@ -93,7 +93,7 @@ class Transcript:
         transcript._who, transcript._names = self._who, self._names
         return transcript
 
-    def only(self, *speakers: str) -> "Transcript":
+    def only(self, *speakers: str) -> Transcript:
         """The words of some speakers alone."""
         cues = [cue for cue in self.to_dict()["segments"] if cue["speaker"] in speakers]
         return Transcript({"segments": cues})

@@ -13,7 +13,7 @@ NOBODY = ""
 # No time is later than this, in seconds: about four months.
 LATEST = 10_000_000
 
-NumberedTurn = tuple[float, float, int, float | None]
+type NumberedTurn = tuple[float, float, int, float | None]
 
 
 class Turn(NamedTuple):

@@ -42,7 +42,7 @@ class Voice:
         vars(self).update(embedding=embedding, seconds=float(self.seconds))
 
     @classmethod
-    def of(cls, result: Diarization, speaker: str | None = None) -> "Voice":
+    def of(cls, result: Diarization, speaker: str | None = None) -> Voice:
         """A speaker of a result; by default the one who talks most."""
         talk = result.talk_time()
         if not talk:
@@ -56,7 +56,7 @@ class Voice:
             )
         return cls(embeddings[0], seconds, embedder)
 
-    def joined(self, other: "Voice") -> "Voice":
+    def joined(self, other: Voice) -> Voice:
         """The voice of both samples together."""
         seconds = self.seconds + other.seconds
         mean = (self.embedding * self.seconds + other.embedding * other.seconds) / seconds
@@ -167,7 +167,7 @@ class Voices(Mapping[str, Voice]):
             return {name: Voice(**stored) for name, stored in document["voices"].items()}
         except FormatError:
             raise
-        except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+        except AttributeError, KeyError, TypeError, ValueError, OverflowError:
             raise FormatError(f"{self.path} is not a library of voices, or is damaged") from None
 
 

@@ -2,7 +2,6 @@
 import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -58,16 +57,11 @@ def test_a_failed_prediction_names_the_bundle(bundle):
         CoreMLModel(bundle, "cpu")(ones(1) | {"x": np.ones(3)})
 
 
-def test_a_python_without_coremltools_is_not_told_to_install_it(monkeypatch):
+def test_a_mac_without_coremltools_is_told_which_to_install(monkeypatch):
     monkeypatch.setattr(runtime, "is_apple_silicon", lambda: True)
     monkeypatch.setattr(runtime, "find_spec", lambda _: None)
-    for version, advice in (
-        ((3, 13, 1), "pip install"),
-        ((3, 14, 0), "cpu backend, or Python 3.13$"),
-    ):
-        monkeypatch.setattr(runtime, "sys", SimpleNamespace(version_info=version))
-        with pytest.raises(ModelError, match=advice):
-            runtime.require_coreml()
+    with pytest.raises(ModelError, match="pip install --pre coremltools"):
+        runtime.require_coreml()
 
 
 def test_a_missing_bundle_is_refused(bundle, tmp_path):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from .view import FileView, Span
 
-ByteOrder = Literal["little", "big"]
+type ByteOrder = Literal["little", "big"]
 
 BYTE_ORDERS: dict[bytes, ByteOrder] = {
     b"RIFF": "little",

@@ -3,9 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
-
-Content = TypeVar("Content")
 
 # Timestamps jitter by rounding and by codec delay; beyond this, audio is missing or the clocks drift.
 JITTER_SECONDS = 0.05
@@ -39,7 +36,7 @@ class Clock:
         own = self.now if timestamp is None else max(timestamp + self._shift, self.now)
         return own < time and not self._is_looking_ahead
 
-    def place(
+    def place[Content](
         self, pieces: Iterable[tuple[float | None, float, Content]], count_from: float
     ) -> Iterator[tuple[float, Content]]:
         """From each piece's timestamp, seconds and content, its time and content.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -27,13 +27,9 @@ _BROADCAST, _LEAP_SECONDS = ("mpeg", "mpegts"), 60
 # Bare AAC has no timestamps, and those that FFmpeg makes up are wrong once the rate changes.
 _UNTIMED = ("aac", "loas")
 _ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
-# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
-)
 
 # A timestamp, seconds, and the frame unless it was skipped or cannot be decoded.
-_Piece = tuple[float | None, float, av.AudioFrame | None]
+type _Piece = tuple[float | None, float, av.AudioFrame | None]
 
 
 class Demuxer:
@@ -170,7 +166,7 @@ class Demuxer:
                     failures = 0 if packet.size else failures
                     yield packet
                 break
-            except (av.FFmpegError, IndexError):
+            except av.FFmpegError, IndexError:
                 self._note_damage()
                 failures, packets = failures + 1, self._container.demux()
         self.is_truncated = failures > 0
@@ -218,7 +214,6 @@ def _open(link: FileView) -> InputContainer:
             "r",
             container_options={"protocol_whitelist": "none"},
             buffer_size=1 << 18,
-            **_LENIENT_TAGS,
         )
     except (av.FFmpegError, OSError) as error:
         raise AudioError(f"cannot decode: not audio, or truncated ({error.strerror})") from error

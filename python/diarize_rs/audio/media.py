@@ -73,7 +73,7 @@ class Media:
                     run.append(frame.samples / frame.sample_rate)
                     if len(run) >= _RUN_FRAMES or sum(run) >= _RUN_SECONDS:
                         return True
-        except (AudioError, OSError, av.FFmpegError):
+        except AudioError, OSError, av.FFmpegError:
             pass
         return False
 

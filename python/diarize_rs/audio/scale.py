@@ -1,20 +1,17 @@
 """Writing samples of any scale into formats that hold only -1 to 1."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Floats
-
-Result = TypeVar("Result")
 
 # Lossy codecs and resampling overshoot by up to this much, which any player clips as well.
 _OVERSHOOT = 1.5
 _INTEGER_SCALES = (2.0**15, 2.0**23, 2.0**31)
 
 
-def at_full_scale(
+def at_full_scale[Result](
     write: Callable[[Iterator[Floats]], Result], read: Callable[[], Iterator[Floats]]
 ) -> Result:
     """`write(read())`, done again with the samples scaled down if they turn out too large."""

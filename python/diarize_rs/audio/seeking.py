@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import chain, dropwhile
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -11,8 +11,7 @@ from av.container import InputContainer
 from .containers import mp3_header
 from .view import FileView
 
-# Older versions of PyAV do not let it be subscripted.
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = av.Packet[Any]
 
 # In the other formats, timestamps can restart or are guessed.
 _SEEKABLE = {"ac3", "asf", "caf", "eac3", "flac", "flv", "matroska", "mov", "mp3", "ogg", "wv"}
@@ -42,11 +41,12 @@ def seek(
         if first is not None:
             # FFmpeg then goes by the bit rate instead of counting frames, and may be one frame off.
             container.flags |= av.container.Flags.fast_seek.value
+        tracks = container.streams.audio
         container.seek(round(timestamp * av.time_base))
         # Cover art comes first after every seek, and says nothing of where that landed.
-        packets = dropwhile(lambda packet: packet.stream.type != "audio", container.demux())
+        packets = dropwhile(lambda packet: packet.stream not in tracks, container.demux())
         landed = next(packets)
-    except (av.FFmpegError, StopIteration):
+    except av.FFmpegError, StopIteration:
         return None
     if _timestamp(landed) > timestamp + _LATEST_LANDING_SECONDS:
         return None

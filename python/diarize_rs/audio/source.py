@@ -25,7 +25,7 @@ from .blocks import array_blocks, continuous, mixed
 from .convert import as_frames
 from .media import Media
 
-Source = StrPath | bytes | BinaryIO | NDArray[Any]
+type Source = StrPath | bytes | BinaryIO | NDArray[Any]
 
 _MAX_SPOOLED_BYTES = 4 << 30
 # Seconds. Results are rounded to this.
@@ -85,10 +85,10 @@ class Audio:
         file = self._source.file
         try:
             return file if isinstance(file, Path) else file.fileno()
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             return None
 
-    def only(self, channel: int) -> "Audio":
+    def only(self, channel: int) -> Audio:
         """The same recording with one channel alone."""
         part = copy.copy(self)
         part.channel = channel
@@ -178,7 +178,7 @@ class Audio:
             raise AudioError(f"{self.label}: {cause}") from error
 
 
-AudioInput = Source | Audio
+type AudioInput = Source | Audio
 
 
 def as_audio(audio: AudioInput, sample_rate: int | None = None) -> Audio:

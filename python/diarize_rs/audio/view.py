@@ -24,7 +24,7 @@ class FileView(io.RawIOBase):
         # FFmpeg tells some headerless formats by their ending.
         self.name = str(getattr(file, "name", ""))
 
-    def within(self, span: Span) -> "FileView":
+    def within(self, span: Span) -> FileView:
         """A view of other bytes of the same file."""
         return FileView(self._file, self._lock, span)
 

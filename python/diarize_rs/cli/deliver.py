@@ -22,7 +22,7 @@ class Delivery:
         )
 
     def deliver(
-        self, result: "Diarization", audio: "Audio | None" = None, targets: tuple[str, ...] = ()
+        self, result: Diarization, audio: Audio | None = None, targets: tuple[str, ...] = ()
     ) -> None:
         """Write the result, and tell its score if there is a reference."""
         from ..scoring import score

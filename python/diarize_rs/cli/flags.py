@@ -81,7 +81,7 @@ class Engine:
         float | None, Option(help="The engine's shortest pause, in seconds.")
     ] = None
 
-    def pipeline(self, runtime: Runtime, embeddings: bool = False) -> "Pipeline":
+    def pipeline(self, runtime: Runtime, embeddings: bool = False) -> Pipeline:
         """The pipeline that these flags ask for."""
         from ..pipeline import Pipeline
 
@@ -158,7 +158,7 @@ class Shape:
 
         return [library_path(self.library)] if self.voices or self.library else []
 
-    def shaping(self) -> "Shaping":
+    def shaping(self) -> Shaping:
         """The changes that these flags ask for."""
         from ..recipe import Shaping
         from ..voices import THRESHOLD, Voices
@@ -201,7 +201,7 @@ class Writing:
         """The files that these flags have a command read."""
         return [self.transcript, self.score_against]
 
-    def style(self, default: Format = "text") -> "Output":
+    def style(self, default: Format = "text") -> Output:
         """The output that these flags ask for."""
         from ..output import Output
 

@@ -91,8 +91,8 @@ def run(
 
 def _run_one(
     path: Path,
-    pipeline: "Pipeline",
-    recipe: "Recipe",
+    pipeline: Pipeline,
+    recipe: Recipe,
     writing: Writing,
     speech: Path | None,
 ) -> None:
@@ -112,8 +112,8 @@ def _run_one(
 def _run_many(
     inputs: list[Path],
     out_dir: Path,
-    pipeline: "Pipeline",
-    recipe: "Recipe",
+    pipeline: Pipeline,
+    recipe: Recipe,
     writing: Writing,
     overwrite: bool,
     reads: list[Path | None],
@@ -127,7 +127,7 @@ def _run_many(
     references = _references(writing.score_against, inputs) if writing.score_against else None
     scores = []
 
-    def on_result(path: Path, result: "Diarization") -> None:
+    def on_result(path: Path, result: Diarization) -> None:
         if references:
             scores.append(score(references[path], result, collar=writing.collar))
             say(f"{path}: {scores[-1]}")
@@ -161,7 +161,7 @@ def _run_many(
         raise Exit(1)
 
 
-def _references(path: Path, inputs: list[Path]) -> "dict[Path, Diarization]":
+def _references(path: Path, inputs: list[Path]) -> dict[Path, Diarization]:
     """Each recording's reference, from a file that must have them all."""
     from ..batch.inputs import find_recordings
     from ..diarization import Diarization

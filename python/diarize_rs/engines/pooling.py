@@ -87,7 +87,7 @@ class TrunkPlan:
     future: int = 62
 
 
-_Block = tuple[int, list[tuple[int, Floats]]]
+type _Block = tuple[int, list[tuple[int, Floats]]]
 
 
 class Shared:

@@ -4,11 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 from ..interrupt import result_of
-
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -21,7 +18,7 @@ def workers(threads: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-class TaskQueue(Generic[Result]):
+class TaskQueue[Result]:
     """Keeps up to `backlog` tasks under way. With no executor, each runs at once."""
 
     def __init__(self, executor: Executor | None, backlog: int) -> None:

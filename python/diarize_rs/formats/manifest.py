@@ -59,7 +59,7 @@ def read_manifest(path: StrPath) -> list[Entry]:
     return entries
 
 
-_Rows = Iterator[tuple[str, list[str]]]
+type _Rows = Iterator[tuple[str, list[str]]]
 
 
 def _with_header(path: StrPath, text: str) -> tuple[list[int], _Rows] | None:

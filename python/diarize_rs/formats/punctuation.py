@@ -12,7 +12,7 @@ _LETTER = re.compile(r"[^\W_]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 # The index of a word, or None for text that is in no word, and the text.
-Spelled = tuple[int | None, str]
+type Spelled = tuple[int | None, str]
 
 
 def spaced_as(sentence: str, words: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ def read_json(path: StrPath, errors: str = "strict") -> Any:
         raise FormatError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
     except FormatError:
         raise
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise FormatError(
             f"{path}: the JSON is nested too deeply, or has too long a number"
         ) from None

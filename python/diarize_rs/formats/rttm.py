@@ -3,14 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from ..errors import FormatError, listed
 from ..files import StrPath, read_text
 from ..turn import LATEST, Turn
-
-Recording = TypeVar("Recording")
 
 _OTHER_RECORDS = {
     *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
@@ -63,7 +60,7 @@ def read_uem(path: StrPath) -> dict[str, list[tuple[float, float]]]:
     return regions
 
 
-def require_recordings(
+def require_recordings[Recording](
     path: StrPath, recordings: Mapping[str, Recording], names: Iterable[str]
 ) -> list[Recording]:
     """What a file has for each of some recordings. A name that matches nothing is an error."""

@@ -5,7 +5,7 @@ from typing import Any
 # Seconds by which tokens may stray from their segment: all of them together, and only the outermost.
 _SHIFT, _STRAY = 0.1, 0.5
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 def read_transcription(entries: list[Any]) -> list[Entry]:
@@ -14,7 +14,7 @@ def read_transcription(entries: list[Any]) -> list[Entry]:
         if any(" " in entry["text"].strip() or entry.get("tokens") for entry in entries):
             return list(map(_segment, entries))
         return _whole_characters(list(map(_timed, entries)))
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise ValueError('each entry of "transcription" needs "text" and "offsets"') from None
 
 

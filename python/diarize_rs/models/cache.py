@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -68,11 +67,10 @@ def without_links(bundle: Path) -> Path:
 
 def copy_whole(source: Path, target: Path) -> None:
     """Copy a file or a folder, following links. It appears whole or not at all."""
-    copy = shutil.copytree if source.is_dir() else shutil.copyfile
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".incoming-", dir=target.parent) as scratch:
-            Path(copy(source, Path(scratch, target.name))).replace(target)
+            source.copy(Path(scratch, target.name)).replace(target)
     except OSError as error:
         # Another process may have put the same folder there meanwhile.
         if not target.exists():

@@ -10,9 +10,9 @@ from ..arrays import Floats, floats
 from .reference import reference_windows
 
 # From `[frames, 80]` features to `[ceil(frames / 8), 2560]` trunk frames.
-Trunk = Callable[[Floats], Floats]
+type Trunk = Callable[[Floats], Floats]
 # From a window's samples and `[3, 589]` masks to `[3, 256]` raw embeddings.
-WindowEmbedder = Callable[[Floats, Floats], Floats]
+type WindowEmbedder = Callable[[Floats, Floats], Floats]
 
 # Feature frames in a window, and so the span of the mean that the network expects removed.
 WINDOW_FEATURES = 998

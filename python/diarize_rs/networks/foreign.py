@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from .on_coreml import EXPORT_TOLERANCE, as_segmenter, output, without_empty_mas
 from .probes import probe_embedder, probe_segmenter
 from .reference import reference_windows
 from .self_check import checked_loader
-
-Network = TypeVar("Network")
 
 _ARGMAX_WINDOWS = 21
 _ARGMAX_ROWS = 64
@@ -92,7 +90,7 @@ def argmax(folder: Path, units: ComputeUnits, quantised: bool) -> ChunkNetworks:
     return ChunkNetworks(_ARGMAX_WINDOWS, run, f"argmax-{bundle_hash(path)[:16]}")
 
 
-def _checked(
+def _checked[Network](
     path: Path,
     units: Units,
     adapt: Callable[[Model], Network],

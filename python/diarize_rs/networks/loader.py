@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import _core
 from ..errors import ModelError, OptionError, warn
@@ -21,8 +21,6 @@ from .probes import probe_embedder, probe_segmenter
 from .resnet import ResNet
 from .segmenter import Segmenter, whole_segmenter
 from .self_check import Reference, require_speed
-
-Loaded = TypeVar("Loaded")
 
 
 class Networks:
@@ -82,7 +80,7 @@ class Networks:
         )
         return self._once("plda", lambda: Plda.from_files(*self.store.paths(files)))
 
-    def _once(self, name: str, load: Callable[[], Loaded]) -> Loaded:
+    def _once[Loaded](self, name: str, load: Callable[[], Loaded]) -> Loaded:
         with self._lock:
             if name not in self._loaded:
                 self._loaded[name] = load()
@@ -137,7 +135,7 @@ class Networks:
             return None
         return self._once("bundle", lambda: self._if_coreml(self._load_bundle))
 
-    def _if_coreml(self, load: Callable[[], Loaded]) -> Loaded | None:
+    def _if_coreml[Loaded](self, load: Callable[[], Loaded]) -> Loaded | None:
         if self._embedding not in ("auto", "coreml"):
             return None
         self.check_embedder()

@@ -45,7 +45,7 @@ def load_fastest(graph: Path, weights: Path, threads: int) -> StepNetwork:
 
 def drift(found: Floats, expected: Floats) -> float:
     """The probability that has moved, as a share of all the speech: a soft error rate."""
-    return float(np.abs(found - expected).sum() / max(expected.sum(), 1))
+    return float(np.abs(found - expected).sum()) / max(float(expected.sum()), 1)
 
 
 def on_reference(network: StepNetwork) -> Floats:

@@ -3,13 +3,11 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Tensors
-
-Image = TypeVar("Image")
 
 
 class Convolution(NamedTuple):
@@ -42,7 +40,7 @@ class ResNet:
     head_weight: Floats
     head_bias: Floats
 
-    def trunk(
+    def trunk[Image](
         self,
         image: Image,
         convolve: Callable[[Image, Convolution], Image],
@@ -70,7 +68,7 @@ class ResNet:
         return tensors | {"identity": np.array(f"wespeaker-{digest.hexdigest()[:16]}")}
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> "ResNet":
+    def from_tensors(cls, tensors: Tensors) -> ResNet:
         """The inverse of `to_tensors`."""
 
         def layer(name: str) -> Convolution:

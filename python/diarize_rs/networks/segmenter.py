@@ -10,7 +10,7 @@ from .._core import WINDOW_FRAMES, WINDOW_SAMPLES
 from ..arrays import Floats
 from ..errors import ModelError
 
-Network = Callable[[Floats], Floats]
+type Network = Callable[[Floats], Floats]
 
 _CLASSES = 7
 _SINC_TAPS = 251
@@ -30,7 +30,7 @@ class Windows(Protocol):
         ...
 
 
-Segmenter = Callable[[Floats], Windows]
+type Segmenter = Callable[[Floats], Windows]
 
 
 def _batched(run: Windows) -> Windows:

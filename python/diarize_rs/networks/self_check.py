@@ -21,7 +21,7 @@ from ..runtimes import Model
 from ..runtimes.coreml import CoreMLModel
 from ..settings import default_threads
 
-Work = Callable[[], object]
+type Work = Callable[[], object]
 
 _TIMINGS = 3
 
@@ -89,7 +89,7 @@ def announce(work: str) -> None:
 
 def relative_error(found: Floats, expected: Floats) -> float:
     """The length of the difference over that of `expected`; infinite if they cannot be compared."""
-    if found.shape != expected.shape or not np.isfinite([found, expected]).all():
+    if found.shape != expected.shape or not np.isfinite(np.stack([found, expected])).all():
         return math.inf
     exact = expected.astype(np.float64)
     return float(np.linalg.norm(found - exact) / (np.linalg.norm(exact) + 1e-30))

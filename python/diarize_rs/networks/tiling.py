@@ -9,7 +9,7 @@ from .embedder import Trunk
 from .resnet import Convolution, ResNet
 
 # How many feature frames a column of an image sees on each side, and those between two columns.
-_View = tuple[int, int]
+type _View = tuple[int, int]
 
 
 def tiled(resnet: ResNet, blocks: Mapping[int, Trunk]) -> Trunk:

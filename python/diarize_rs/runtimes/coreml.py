@@ -18,8 +18,6 @@ from ..errors import ModelError, one_line
 from ..options import Units
 
 _UNITS = {"ane": "CPU_AND_NE", "cpu": "CPU_ONLY", "gpu": "CPU_AND_GPU", "all": "ALL"}
-# The newest that coremltools has wheels for. Its source package installs, but cannot predict.
-_NEWEST_PYTHON = (3, 13)
 
 # Predictions hold the GIL, so one lock for all models costs nothing, and lets them share buffers.
 _lock = threading.Lock()
@@ -42,14 +40,8 @@ def require_coreml() -> None:
     """Fail unless CoreML models can run here."""
     if not is_apple_silicon():
         raise ModelError("the coreml backend needs a Mac with Apple Silicon; use the cpu backend")
-    if is_available():
-        return
-    if sys.version_info[:2] > _NEWEST_PYTHON:
-        raise ModelError(
-            "the coreml backend needs coremltools, which has no build for this Python; "
-            "use the cpu backend, or Python {}.{}".format(*_NEWEST_PYTHON)
-        )
-    raise ModelError("the coreml backend needs coremltools: pip install coremltools")
+    if not is_available():
+        raise ModelError("the coreml backend needs coremltools: pip install --pre coremltools")
 
 
 @cache

@@ -11,8 +11,8 @@ from ..arrays import Tensors
 from ..errors import ModelError, one_line
 
 # An `mlx.core.array`. The package is optional, so its types are not imported.
-Array = Any
-Arrays = dict[str, Array]
+type Array = Any
+type Arrays = dict[str, Array]
 
 # MLX is not safe to evaluate from two threads at once.
 _lock = threading.Lock()

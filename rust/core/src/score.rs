@@ -61,8 +61,7 @@ fn sweep(
     let mut depths = sides.map(|turns| vec![0; Turn::speaker_count(turns)]);
     let mut talking = [BTreeSet::new(), BTreeSet::new()];
     let (mut open_regions, mut open_collars) = (i32::from(regions.is_none()), 0);
-    for pair in events.windows(2) {
-        let ((time, change, layer), next) = (pair[0], pair[1].0);
+    for &[(time, change, layer), (next, ..)] in events.array_windows() {
         match layer {
             Layer::Region => open_regions += change,
             Layer::Collar => open_collars += change,

@@ -35,7 +35,7 @@ def convert(path: Path, weights: Path) -> bytes | None:
         rows, *_, bias = _inputs(node)
         names = [f"{node.output[0]}/{part}" for part in ("integers", "scales")]
         arrays = _per_channel(_widened(node, tensors))
-        graph.initializer.extend(map(numpy_helper.from_array, arrays, names))
+        graph.initializer.extend(map(numpy_helper.from_array, arrays, names, strict=False))
         inputs = [rows, *names, "", bias] if bias else [rows, *names]
         node.CopyFrom(
             helper.make_node("DynamicQuantizeMatMul", inputs, list(node.output), domain=_DOMAIN)

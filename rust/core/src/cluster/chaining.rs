@@ -69,7 +69,7 @@ fn chain_directions(
     let positions: Vec<usize> = (0..tracks.len()).collect();
     let windows: Vec<&[usize]> =
         positions.chunk_by(|&a, &b| tracks[a].window() == tracks[b].window()).collect();
-    for pair in windows.windows(2) {
+    for [previous, next] in windows.array_windows() {
         let correlation = |earlier: usize, later: usize| {
             let (one, other) = (&tracks[earlier], &tracks[later]);
             let shared = activity.frames.checked_sub(first_frame(other) - first_frame(one))?;
@@ -83,9 +83,9 @@ fn chain_directions(
                 own.row(later).dot(&Array1::from(unit(&sums.row(chain[earlier]).to_vec())));
             (r >= MIN_CORRELATION && cosine >= MIN_COSINE).then_some((r, earlier, later))
         };
-        let mut links: Vec<_> = pair[0]
+        let mut links: Vec<_> = previous
             .iter()
-            .flat_map(|&a| pair[1].iter().filter_map(move |&b| correlation(a, b)))
+            .flat_map(|&a| next.iter().filter_map(move |&b| correlation(a, b)))
             .collect();
         links.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut linked = Vec::new();

@@ -185,9 +185,9 @@ fn first_where<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Option<usize>
 }
 
 fn check_usable(activity: &Activity, embeddings: &[f32], plda: &Plda) -> Result<(), Error> {
-    for (window, rows) in embeddings.chunks_exact(SLOTS * EMBEDDING_DIM).enumerate() {
+    for (window, rows) in embeddings.as_chunks::<{ SLOTS * EMBEDDING_DIM }>().0.iter().enumerate() {
         let active = activity.window(window).iter().fold(0, |all, set| all | set);
-        for (slot, row) in rows.chunks_exact(EMBEDDING_DIM).enumerate() {
+        for (slot, row) in rows.as_chunks::<EMBEDDING_DIM>().0.iter().enumerate() {
             if active >> slot & 1 == 1 {
                 plda.admit(row).map_err(|reason| Error::UnusableEmbedding {
                     window,

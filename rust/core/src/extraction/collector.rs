@@ -21,7 +21,8 @@ impl EmbeddedWindow {
     /// Zeroes the rows of silent slots, and drops every slot whose row the clusterers refuse.
     pub fn admitted(mut self, plda: &Plda) -> Result<Self, ExtractionError> {
         let active = self.frames.iter().fold(0, |all, set| all | set);
-        for (slot, row) in self.embeddings.chunks_exact_mut(EMBEDDING_DIM).enumerate() {
+        for (slot, row) in self.embeddings.as_chunks_mut::<EMBEDDING_DIM>().0.iter_mut().enumerate()
+        {
             match (active >> slot & 1 == 1).then(|| plda.admit(row)) {
                 Some(Ok(())) => {}
                 Some(Err(reason @ Unusable::NotFinite)) => {

@@ -232,12 +232,12 @@ impl SharedTrunk {
             ndarray::aview_mut1(&mut rows[row * EMBEDDING_DIM..][..EMBEDDING_DIM])
                 .assign(&embedding);
         }
-        let embedded = |(window, rows): (&Window, &[f32])| EmbeddedWindow {
+        let embedded = |(window, rows): (&Window, &[f32; SLOTS * EMBEDDING_DIM])| EmbeddedWindow {
             index: window.index,
             frames: window.frames.clone(),
             embeddings: rows.to_vec(),
         };
-        windows().zip(rows.chunks_exact(SLOTS * EMBEDDING_DIM)).map(embedded).collect()
+        windows().zip(rows.as_chunks().0).map(embedded).collect()
     }
 
     /// Whether most windows that cover `step` hear exactly one speaker there.

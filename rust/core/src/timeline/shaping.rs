@@ -73,12 +73,12 @@ fn sweep(turns: &[Turn], mut visit: impl FnMut(f64, f64, &BTreeSet<usize>)) {
         .collect();
     edges.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut talking = BTreeSet::new();
-    for pair in edges.windows(2) {
-        if !talking.remove(&pair[0].1) {
-            talking.insert(pair[0].1);
+    for &[(start, speaker), (end, _)] in edges.array_windows() {
+        if !talking.remove(&speaker) {
+            talking.insert(speaker);
         }
-        if pair[0].0 < pair[1].0 {
-            visit(pair[0].0, pair[1].0, &talking);
+        if start < end {
+            visit(start, end, &talking);
         }
     }
 }

@@ -75,8 +75,7 @@ impl Stretches {
 
         let mut covering = std::collections::BTreeMap::new();
         let mut stretches = Vec::new();
-        for pair in changes.windows(2) {
-            let ((frame, window, set), next_frame) = (pair[0], pair[1].0);
+        for &[(frame, window, set), (next_frame, ..)] in changes.array_windows() {
             match set {
                 Some(set) => covering.insert(window, set),
                 None => covering.remove(&window),

@@ -176,8 +176,8 @@ impl Pairs {
     }
 
     fn add_changes(&mut self, speech: &Speech, labels: &[usize]) {
-        for (neighbours, later) in labels.windows(2).zip(&speech.segments[1..]) {
-            for pair in [(neighbours[0], neighbours[1]), (neighbours[1], neighbours[0])] {
+        for (&[one, other], later) in labels.array_windows().zip(&speech.segments[1..]) {
+            for pair in [(one, other), (other, one)] {
                 self.sums[pair].changes += 1.0;
                 self.sums[pair].turns +=
                     if later.follows_break { 1.0 } else { CHANGE_WITHIN_SPEECH };
