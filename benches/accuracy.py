@@ -14,7 +14,7 @@ import numpy as np
 import diarize_rs
 from common import DATA, recordings, timed
 from diarize_rs import Diarization
-from diarize_rs.evaluation import Trial, summarise
+from diarize_rs.batch.evaluation import Trial, summarise
 
 
 def variants(pipeline, path, speakers, online):

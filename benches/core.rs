@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
-use diarize_core::cluster::{Plda, VbxOptions, ahc, vbx};
+use diarize_core::cluster::{VbxOptions, ahc, vbx};
 use diarize_core::extraction::{Cells, EmbeddingHead, Parts, pooling_masks};
 use diarize_core::features::fbank;
 use diarize_core::grid::{Geometry, SAMPLE_RATE, WINDOW_FRAMES};
+use diarize_core::plda::Plda;
 use ndarray::{Array1, Array2};
+
+const VBX: VbxOptions = VbxOptions { fa: 0.07, fb: 0.8, max_iterations: 20 };
 
 /// A repeatable value from -1 to 1.
 fn noise(index: usize) -> f32 {
@@ -81,11 +84,7 @@ fn stages(criterion: &mut Criterion) {
         });
         bench("count", &|| activity.count(geometry, frames).len());
         bench("plda", &|| plda.project(rows.view()).len());
-        bench("vbx", &|| {
-            vbx(features.view(), plda.psi.view(), &labels, &weights, VbxOptions::default())
-                .elbo
-                .len()
-        });
+        bench("vbx", &|| vbx(features.view(), plda.psi.view(), &labels, &weights, VBX).elbo.len());
         bench("ahc", &|| ahc(rows.view(), 0.6).len());
         bench("filterbank", &|| fbank(&samples).len());
         bench("pooling, a window a minute", &|| head.embed(trunk.view(), masks.view()).len());

@@ -17,15 +17,15 @@ from types import SimpleNamespace
 import numpy as np
 
 from diarize_rs import Audio, DiarizeWarning, TurnOptions
-from diarize_rs.engines.end_to_end import Tracker
+from diarize_rs.engines.eend import EendStream
 from diarize_rs.models import nvidia
-from diarize_rs.networks import nemotron3, nemotron3_onnx, sortformer
-from diarize_rs.networks.graphs import integer_products
-from diarize_rs.networks.step import WIDTH, Step
-from diarize_rs.settings import default_threads
+from diarize_rs.networks import verify
+from diarize_rs.networks.eend import integer_products, nemotron3, on_onnx, sortformer
+from diarize_rs.networks.eend.network import WIDTH, Step
+from diarize_rs.runtimes.pool import Pool, default_threads
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/support"))
 
 RATE = 16_000
 STEP_SAMPLES = 7680
@@ -55,7 +55,7 @@ def side_by_side(samples, threads, repeats):
             "int8 as stored": int8[0],
             "integer products": integer_products.convert(*int8),
         }
-        networks = {name: nemotron3_onnx.load(graph, threads) for name, graph in graphs.items()}
+        networks = {name: on_onnx.load(graph, Pool(threads)) for name, graph in graphs.items()}
     runs = {"transformers": partial(Oracle(weights, nvidia_models.FULL).probabilities, "offline")}
     for name, network in networks.items():
         runs[name] = partial(network.probabilities, nemotron3.PRESETS["offline"])
@@ -71,12 +71,12 @@ def side_by_side(samples, threads, repeats):
         same = ((found > 0.5) == (expected > 0.5)).mean()
         print(
             f"{name:18}{len(samples) / RATE / wall:8.1f}x{their_wall / wall:9.2f}x"
-            f"{their_cpu / cpu:12.2f}x{same:16.2%}{nemotron3_onnx.drift(found, expected):8.2%}"
+            f"{their_cpu / cpu:12.2f}x{same:16.2%}{verify.drift(found, expected):8.2%}"
         )
 
     pair = (networks[name] for name in ("integer products", "int8 as stored"))
-    drift = nemotron3_onnx.drift(*map(nemotron3_onnx.on_reference, pair))
-    limit = nemotron3_onnx.MAX_DRIFT
+    drift = verify.drift(*map(on_onnx.on_reference, pair))
+    limit = on_onnx.MAX_DRIFT
     print(f"Self-check of integer products: {drift:.2%}; the limit is {limit:.0%}")
 
     random = np.random.default_rng(0)
@@ -117,7 +117,7 @@ def host_share(samples):
     print("The host's share of a 480 ms step, over an hour, in ms")
     print(f"{'':18}  mean  99th percentile  last ten minutes")
     for name, (network, preset) in engines.items():
-        tracker = Tracker(network, preset, TurnOptions())
+        tracker = EendStream(network, preset, TurnOptions())
         costs = 1000 * np.array([timed(partial(tracker.push, push))[1] for push in pushes])
         slowest, late = np.percentile(costs, 99), costs[-1250:].mean()
         print(f"{name:18}{costs.mean():6.2f}{slowest:17.2f}{late:18.2f}")

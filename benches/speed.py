@@ -18,7 +18,7 @@ import diarize_rs
 from common import DATA, recordings, run_peer, timed
 from diarize_rs import Diarization, Pipeline, Score, stages
 from diarize_rs.networks.loader import Networks
-from diarize_rs.settings import Settings
+from diarize_rs.options import LoadOptions
 
 # Operations of plain convolution for a second of audio, and of the segmenter for a window.
 TRUNK_FLOP, SEGMENTER_FLOP = 4.53e9, 2.63e9
@@ -53,12 +53,12 @@ def against_senko(python):
 
 
 def exact_overhead():
-    path, settings = DATA / "real/vox_abjxc.flac", Settings(exact=True)
+    path, settings = DATA / "real/vox_abjxc.flac", LoadOptions(exact=True)
     networks, windows = Networks(settings), list(stages.windows(path))
     segmenter, trunk = networks.segmenter(), networks.embedder().trunk
     features, samples = list(map(stages.fbank, windows)), np.concatenate(windows)
     batches = np.array_split(np.arange(len(windows)) * len(windows[0]), -(-len(windows) // 4))
-    with ThreadPoolExecutor(settings.workers) as pool:
+    with ThreadPoolExecutor(networks.pool.threads) as pool:
         alone, _ = timed(
             lambda: [*pool.map(segmenter(samples), batches), *pool.map(trunk, features)], 2
         )
@@ -71,8 +71,8 @@ def exact_overhead():
 
 def distance_from_peak():
     """One thread. The peak is ONNX Runtime's float32 rate on a large matrix product."""
-    from diarize_rs.networks.graphs.topology import GraphBuilder
     from diarize_rs.runtimes.onnx import OnnxModel
+    from diarize_rs.runtimes.onnx_graph import GraphBuilder
 
     square, graph = np.ones((1536, 1536), np.float32), GraphBuilder()
     graph.add("MatMul", "input", square)
@@ -82,13 +82,13 @@ def distance_from_peak():
     samples = diarize_rs.Audio(DATA / "real/vox_abjxc.flac", end=22).read()
     features = stages.fbank(samples)[:1600]
     for backend, precision in (("onnx", "float32"), ("cpu", "float32"), ("cpu", "int8")):
-        trunk = Networks(Settings(backend, precision)).embedder().trunk
+        trunk = Networks(LoadOptions(backend, precision)).embedder().trunk
         seconds = timed(lambda trunk=trunk: trunk(features), 3)[0] / 16
         print(
             f"trunk, {backend} {precision}: {1000 * seconds:.1f} ms a second, {TRUNK_FLOP / seconds / peak:.0%} of peak"
         )
     for exact in (True, False):
-        segmenter = Networks(Settings(exact=exact)).segmenter()
+        segmenter = Networks(LoadOptions(exact=exact)).segmenter()
         seconds = timed(lambda run=segmenter: run(samples)(range(0, 256_000, 64_000)), 3)[0] / 4
         print(
             f"segmenter, {'whole' if exact else 'shared sinc'}: {1000 * seconds:.1f} ms a window, "

@@ -1,9 +1,6 @@
-"""The array types that cross module boundaries, and archives of them."""
+"""The array types that cross module boundaries."""
 
-import io
-import zipfile
-from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,27 +15,3 @@ type Tensors = dict[str, NDArray[Any]]
 def floats(values: ArrayLike) -> Floats:
     """`values` as the contiguous float32 array that the core borrows."""
     return np.require(values, np.float32, ["C", "A"])
-
-
-def write_archive(file: BinaryIO, arrays: Tensors) -> None:
-    """Write an `.npz` file. Before NumPy 2.2, `allow_pickle` would be stored as one more array."""
-    np.savez(file, **cast(dict[str, Any], arrays))
-
-
-def read_archive(path: Path, max_bytes: int = 1 << 31) -> Tensors:
-    """The arrays of an `.npz` file. `numpy.load` alone would not verify their checksums.
-
-    Raises:
-        ValueError: If the file is damaged in any way, or unpacks to more than `max_bytes`.
-    """
-    with path.open("rb") as file:
-        try:
-            archive = zipfile.ZipFile(file)
-            if sum(member.file_size for member in archive.infolist()) > max_bytes:
-                raise ValueError("it unpacks to more than the size limits allow")
-            return {
-                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
-                for name in archive.namelist()
-            }
-        except Exception as error:
-            raise ValueError(error) from error

@@ -75,4 +75,6 @@ def one_line(error: BaseException) -> str:
 def listed(names: Iterable[str]) -> str:
     """The first few names, for a message."""
     shown = [repr(name) for name in names]
-    return ", ".join(shown[:8] + ["..."] * (len(shown) > 8)) or "none"
+    if len(shown) > 8:
+        shown[8:] = ["..."]
+    return ", ".join(shown) or "none"

@@ -1,11 +1,12 @@
-"""Tunable constants, as frozen objects that check themselves."""
+"""The options of loading and of a call, as frozen objects that check themselves."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from .errors import OptionError
+from .files import StrPath
 
 EngineName = Literal["community1", "pyannote", "sortformer", "nemotron3"]
 Backend = Literal["auto", "cpu", "onnx", "cuda", "coreml", "mlx"]
@@ -14,6 +15,8 @@ Units = Literal["ane", "cpu", "gpu", "all"]
 type Track = int | Literal["all"] | None
 Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"]
 Clustering = Literal["refined", "community1", "online"]
+
+DEFAULT_ENGINE: EngineName = "community1"
 
 
 def require_choice(name: str, value: object, choices: object) -> None:
@@ -155,3 +158,85 @@ class SpeakerBounds:
         """Fail unless the number of speakers is left open."""
         if self != SpeakerBounds():
             raise OptionError(f"{method} cannot be given a number of speakers")
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """What is fixed when a pipeline is made. `Pipeline.from_pretrained` documents each."""
+
+    backend: Backend = "auto"
+    precision: Precision = "auto"
+    models: StrPath | None = None
+    threads: int | None = None
+    exact: bool = False
+    preset: str | None = None
+    embedding_backend: Backend | None = None
+    compute_units: Units | ComputeUnits | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("backend", self.backend, Backend)
+        require_choice("embedding_backend", self.embedding_backend or "auto", Backend)
+        require_choice("precision", self.precision, Precision)
+        if self.threads is not None:
+            require_whole("threads", self.threads, 1, 1024)
+        if isinstance(self.compute_units, str):
+            require_choice("compute_units", self.compute_units, Units)
+
+    @property
+    def units(self) -> ComputeUnits:
+        """The compute units of each model."""
+        given = self.compute_units or ComputeUnits()
+        return ComputeUnits(given, given, given) if isinstance(given, str) else given
+
+
+class CallArguments(TypedDict, total=False):
+    """`CallOptions`, as users give them. `Pipeline.__call__` documents each."""
+
+    num_speakers: int | None
+    min_speakers: int | None
+    max_speakers: int | None
+    clustering: Clustering | None
+    vad_filter: bool | None
+    embeddings: bool | None
+    window_options: WindowOptions | None
+    cluster_options: ClusterOptions | None
+    matcher_options: MatcherOptions | None
+    turn_options: TurnOptions | None
+
+
+@dataclass(frozen=True)
+class CallOptions:
+    """What may change from one call to the next, with nothing loaded again."""
+
+    bounds: SpeakerBounds = field(default_factory=SpeakerBounds)
+    clustering: Clustering | None = None
+    vad_filter: bool = False
+    embeddings: bool = False
+    window_options: WindowOptions | None = None
+    cluster_options: ClusterOptions | None = None
+    matcher_options: MatcherOptions | None = None
+    turn_options: TurnOptions | None = None
+
+    def __post_init__(self) -> None:
+        if self.clustering is not None:
+            require_choice("clustering", self.clustering, Clustering)
+
+    def updated(self, arguments: CallArguments) -> CallOptions:
+        """With the arguments that are not None. Any count replaces all three."""
+        if unknown := arguments.keys() - CallArguments.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        given: dict[str, Any] = {
+            name: value for name, value in arguments.items() if value is not None
+        }
+        counts = [
+            given.pop(name, None) for name in ("num_speakers", "min_speakers", "max_speakers")
+        ]
+        if any(count is not None for count in counts):
+            given["bounds"] = SpeakerBounds.of(*counts)
+        return replace(self, **given)
+
+
+def changed_fields(options: LoadOptions | CallOptions | ComputeUnits) -> list[str]:
+    """The names of the fields that are not at their defaults."""
+    defaults = vars(type(options)())
+    return [name for name, value in vars(options).items() if value != defaults[name]]

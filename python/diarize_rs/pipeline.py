@@ -1,98 +1,79 @@
 """One interface to all the engines."""
 
+import logging
+import threading
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, lru_cache, partial
-from typing import Any
-
-import numpy as np
+from dataclasses import fields, replace
+from functools import lru_cache, partial
+from typing import Any, Unpack, cast
 
 from ._core import SAMPLE_RATE
 from .audio import Audio, AudioInput, as_audio
 from .audio.blocks import require_length
-from .diarization import Diarization
-from .engines.base import Engine, Recording
-from .engines.centroids import with_embeddings
-from .engines.community1 import Community1
-from .engines.crosstalk import CrosstalkGate
-from .engines.pyannote import Pyannote
+from .engines.base import Extracting, Recording, Streaming, Use
+from .engines.clustering.cluster import warn_if_too_few
+from .engines.crosstalk import CrosstalkGate, join_channels
+from .engines.speaker_embeddings import embed_speakers
+from .engines.table import ENGINES, require_taken
 from .engines.vad_filter import VadFilter
-from .errors import OptionError
-from .extraction import Extraction, warn_if_too_few
+from .errors import OptionError, printable
 from .files import StrPath
 from .models import catalogue
 from .models.store import ModelStore
-from .networks.loader import Networks
 from .networks.reference import reference_windows
-from .networks.vad import Silero
 from .options import (
+    DEFAULT_ENGINE,
     Backend,
-    Clustering,
-    ClusterOptions,
+    CallArguments,
+    CallOptions,
     ComputeUnits,
     EngineName,
-    MatcherOptions,
+    LoadOptions,
     Precision,
     SpeakerBounds,
-    TurnOptions,
     Units,
-    WindowOptions,
     require_choice,
 )
-from .settings import Settings
+from .results.diarization import Diarization
+from .results.extraction import Extraction
+from .runtimes.pool import Pool
+from .speakers.voices import Voice
 from .stream import Stream
-from .turn import speaker_label
-from .voices import Voice
 
 type Progress = Callable[[float], object]
 
+_log = logging.getLogger(__name__)
+
 
 class Pipeline:
-    """Loaded models. One pipeline serves any number of recordings, and of threads."""
+    """Loaded models and a pool of threads, for any number of recordings, streams and callers.
 
-    def __init__(self, engine: EngineName, settings: Settings) -> None:
+    A pickle holds only the options. Each process that unpickles it loads the models once.
+    """
+
+    def __init__(self, engine: EngineName, loading: LoadOptions, defaults: CallOptions) -> None:
         require_choice("engine", engine, EngineName)
-        self.engine, self.settings = engine, settings
-        self._engine: Engine
-        if engine in ("community1", "pyannote"):
-            self._networks = Networks(settings)
-            self._engine = (Community1 if engine == "community1" else Pyannote)(
-                settings, self._networks
-            )
-        else:
-            from .engines.end_to_end import EndToEnd
-
-            # The embedder is an addition to these engines, and has a backend of its own.
-            backend = settings.embedding_backend or "auto"
-            precision: Precision = "float32" if settings.precision == "float32" else "auto"
-            self._networks = Networks(
-                Settings(backend, precision, settings.models, settings.threads)
-            )
-            self._engine = EndToEnd(engine, settings, self._networks.store)
-        if settings.vad_filter:
-            self._networks.store.expect([catalogue.SILERO_VAD])
-        if settings.embeddings:
-            self._networks.store.expect([catalogue.EMBEDDING])
+        self.engine, self.defaults = engine, defaults
+        self.loading = replace(loading, models=ModelStore(loading.models).folder)
+        require_taken(engine, None, loading, defaults)
+        self._pool = Pool(loading.threads)
+        self._engine = ENGINES[engine](self.loading, self._pool)
+        self._expect_models(defaults)
 
     @classmethod
     def from_pretrained(
         cls,
-        engine: EngineName = "community1",
+        engine: EngineName = DEFAULT_ENGINE,
         *,
-        backend: Backend = "auto",
-        precision: Precision = "auto",
+        backend: Backend = LoadOptions.backend,
+        precision: Precision = LoadOptions.precision,
         models: StrPath | None = None,
         threads: int | None = None,
         exact: bool = False,
         preset: str | None = None,
-        vad_filter: bool = False,
-        embeddings: bool = False,
         embedding_backend: Backend | None = None,
         compute_units: Units | ComputeUnits | None = None,
-        window_options: WindowOptions | None = None,
-        cluster_options: ClusterOptions | None = None,
-        matcher_options: MatcherOptions | None = None,
-        turn_options: TurnOptions | None = None,
+        **defaults: Unpack[CallArguments],
     ) -> Pipeline:
         """Choose an engine. Its models are fetched and loaded on first use, or by `prewarm`.
 
@@ -101,23 +82,23 @@ class Pipeline:
             backend: What runs the networks.
             precision: The arithmetic of the embedder's trunk, or of Nemotron 3.
             models: A folder of model files, instead of the hub.
-            threads: The cores to use; by default all that the process may.
+            threads: The cores to use, however many callers there are; by default all.
             exact: community-1 to the letter, at a tenth of the speed.
             preset: The latency preset of Sortformer or Nemotron 3.
-            vad_filter: Drop the turns that Silero VAD does not take for speech.
-            embeddings: Add speaker embeddings to the results of engines that have none.
             embedding_backend: A backend for the embedder alone.
             compute_units: Where CoreML may run the models.
-            window_options: community-1's windows.
-            cluster_options: The first pass of clustering.
-            matcher_options: The online matcher of community-1's streams.
-            turn_options: How the other three engines turn probabilities into turns.
+            defaults: Any options of a call, for the calls that do not give their own.
 
         Raises:
             OptionError: For any option that the engine cannot honour.
         """
-        given = {name: value for name, value in locals().items() if name not in ("cls", "engine")}
-        return cls(engine, Settings(**given))
+        loading = LoadOptions(
+            backend, precision, models, threads, exact, preset, embedding_backend, compute_units
+        )
+        return cls(engine, loading, CallOptions().updated(defaults))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return shared_pipeline, (self.engine, self.loading, self.defaults)
 
     def load(self) -> None:
         """Fetch and load the models now, instead of on first use."""
@@ -125,11 +106,8 @@ class Pipeline:
 
     def prewarm(self) -> Pipeline:
         """Fetch, load and run the models once, so that the first recording is as quick as the rest."""
-        self(
-            reference_windows()[0],
-            sample_rate=SAMPLE_RATE,
-            clustering="online" if self.settings.matcher_options else None,
-        )
+        clip = Audio(reference_windows()[0], SAMPLE_RATE)
+        self._diarize(clip, _recording(clip, None), self._uncounted_defaults())
         return self
 
     def __call__(
@@ -137,75 +115,71 @@ class Pipeline:
         audio: AudioInput,
         *,
         sample_rate: int | None = None,
-        num_speakers: int | None = None,
-        min_speakers: int | None = None,
-        max_speakers: int | None = None,
-        clustering: Clustering | None = None,
         progress: Progress | None = None,
+        **options: Unpack[CallArguments],
     ) -> Diarization:
-        """Who spoke when.
+        """Who spoke when. An option that is left out, or None, is the pipeline's default.
 
         Args:
             audio: A path, bytes, a file object, an array, or an `Audio` for a part of any of them.
             sample_rate: The rate of an array.
+            progress: Called with the fraction done, in this thread. It may raise to stop the work.
+
+        Keyword Args:
             num_speakers: The number of speakers, if it is known.
             min_speakers: The fewest.
             max_speakers: The most.
             clustering: community-1's method. `"online"` gives what `stream` would.
-            progress: Called with the fraction done, in this thread. It may raise to stop the work.
+            vad_filter: Drop the turns that Silero VAD does not take for speech.
+            embeddings: Add speaker embeddings to the results of engines that have none.
+            window_options: community-1's windows.
+            cluster_options: The first pass of clustering.
+            matcher_options: The online matcher of community-1's streams.
+            turn_options: How the other three engines turn probabilities into turns.
         """
-        bounds = SpeakerBounds.of(num_speakers, min_speakers, max_speakers)
-        require_choice("clustering", clustering or "refined", Clustering)
-        source = as_audio(audio, sample_rate)
-        result = self._diarize(source, _recording(source, progress), bounds, clustering)
+        chosen, source = self._options("files", options), as_audio(audio, sample_rate)
+        result = self._diarize(source, _recording(source, progress), chosen)
         if progress:
             progress(1.0)
         return result
 
-    def _diarize(
-        self,
-        source: Audio,
-        recording: Recording,
-        bounds: SpeakerBounds,
-        clustering: Clustering | None = None,
-    ) -> Diarization:
-        vad = VadFilter(self._silero) if self.settings.vad_filter else None
-        if vad:
-            recording = replace(recording, blocks=vad.listen(recording.blocks))
-        result = self._engine.diarize(recording, bounds, clustering)
-        if vad:
-            heard, result = len(result.speakers), vad.apply(result, source.start)
-            if heard >= bounds.least:
-                warn_if_too_few(result, bounds)
-        return self.embed(source, result) if self.settings.embeddings else result
-
     def extract(
-        self, audio: AudioInput, *, sample_rate: int | None = None, progress: Progress | None = None
+        self,
+        audio: AudioInput,
+        *,
+        sample_rate: int | None = None,
+        progress: Progress | None = None,
+        **options: Unpack[CallArguments],
     ) -> Extraction:
-        """The costly half of community-1. `Extraction.diarize` does the rest."""
-        if not isinstance(self._engine, Community1):
-            raise OptionError(f"the {self.engine} engine has no extraction; use community1")
-        self.settings.refuse(
-            "extracting community1", {"vad_filter", "cluster_options", "matcher_options"}
-        )
-        extraction = self._engine.extract(_recording(as_audio(audio, sample_rate), progress))
+        """The costly half of community-1, which takes `window_options`. `Extraction.diarize` does the rest."""
+        chosen = self._options("extraction", options)
+        recording = _recording(as_audio(audio, sample_rate), progress)
+        extraction = cast(Extracting, self._engine).extract(recording, chosen)
         if progress:
             progress(1.0)
         return extraction
 
-    def stream(self, sample_rate: int = SAMPLE_RATE, channels: int = 1) -> Stream:
-        """Start a live stream of buffers with this rate and this many channels."""
-        self.settings.refuse(f"live {self.engine}", {"vad_filter", "embeddings"})
-        return Stream(self._engine.stream(), sample_rate, channels)
+    def stream(
+        self, sample_rate: int = SAMPLE_RATE, channels: int = 1, **options: Unpack[CallArguments]
+    ) -> Stream:
+        """Start a live stream of such buffers. It takes `matcher_options` or `turn_options`."""
+        chosen = self._options("streams", options)
+        return Stream(cast(Streaming, self._engine).stream(chosen), sample_rate, channels)
 
     def by_channel(
-        self, audio: AudioInput, *, sample_rate: int | None = None, progress: Progress | None = None
+        self,
+        audio: AudioInput,
+        *,
+        sample_rate: int | None = None,
+        progress: Progress | None = None,
+        **options: Unpack[CallArguments],
     ) -> Diarization:
         """Each channel of a call as one speaker: `SPEAKER_00` is channel 0, and so on.
 
         What a microphone overhears of the other channels' speakers is left out.
         """
-        source = as_audio(audio, sample_rate)
+        chosen, source = self._options("files", options), as_audio(audio, sample_rate)
+        chosen.bounds.refuse("diarizing by channel")
         if source.channel is not None:
             raise OptionError("one channel was picked, so there are no channels to tell apart")
 
@@ -218,25 +192,9 @@ class Pipeline:
             own = source.only(channel)
             recording = _recording(own, partial(report, channel))
             gated = replace(recording, blocks=gate.apply(channel, recording.blocks))
-            part = self._diarize(own, gated, SpeakerBounds())
-            parts.append(part.rename(dict.fromkeys(part.speakers, speaker_label(channel))))
+            parts.append(self._diarize(own, gated, chosen))
             report(channel, 1.0)
-        whole = replace(
-            parts[0],
-            turns=tuple(turn for part in parts for turn in part),
-            embeddings=None,
-            exclusive_turns=None,
-        )
-        rows = {
-            part.speakers[0]: part.embeddings[0]
-            for part in parts
-            if part.speakers and part.embeddings is not None
-        }
-        return (
-            replace(whole, embeddings=np.array([rows[who] for who in whole.speakers]))
-            if rows
-            else whole
-        )
+        return join_channels(parts)
 
     def embed(
         self, audio: AudioInput, result: Diarization, *, sample_rate: int | None = None
@@ -244,48 +202,72 @@ class Pipeline:
         """`result` with an embedding for each speaker, taken from `audio` unless it has them."""
         if result.embeddings is not None and result.embedder:
             return result
-        return with_embeddings(result, as_audio(audio, sample_rate), self._networks.embedder())
+        return embed_speakers(result, as_audio(audio, sample_rate), self._engine.networks)
 
     def voice(self, clip: AudioInput, *, sample_rate: int | None = None) -> Voice:
         """The voice of whoever talks most in a clip, to enrol or to look for."""
         source = as_audio(clip, sample_rate)
-        return Voice.of(self.embed(source, self(source)))
+        result = self._diarize(source, _recording(source, None), self._uncounted_defaults())
+        return Voice.of(self.embed(source, result))
 
-    @cached_property
-    def _silero(self) -> Silero:
-        return Silero(self._networks.store.path(catalogue.SILERO_VAD))
+    def _options(self, use: Use, given: CallArguments) -> CallOptions:
+        options = self.defaults.updated(given)
+        require_taken(self.engine, use, self.loading, options)
+        self._expect_models(options)
+        return options
+
+    def _uncounted_defaults(self) -> CallOptions:
+        """For a clip of our own choosing, to which the recordings' count does not apply."""
+        return replace(self.defaults, bounds=SpeakerBounds())
+
+    def _expect_models(self, options: CallOptions) -> None:
+        if options.vad_filter:
+            self._engine.networks.store.expect([catalogue.SILERO_VAD])
+        if options.embeddings:
+            self._engine.networks.store.expect([catalogue.EMBEDDING])
+
+    def _diarize(self, source: Audio, recording: Recording, options: CallOptions) -> Diarization:
+        name, threads = printable(source.label), self._pool.threads
+        _log.info("diarizing %s with the %s engine on %d thread(s)", name, self.engine, threads)
+        vad = VadFilter(self._engine.networks) if options.vad_filter else None
+        if vad:
+            recording = replace(recording, blocks=vad.listen(recording.blocks))
+        result = self._engine.diarize(recording, options)
+        if vad:
+            had_enough = len(result.speakers) >= options.bounds.least
+            result = vad.apply(result, source.start)
+            if had_enough:
+                warn_if_too_few(result, options.bounds)
+        return self.embed(source, result) if options.embeddings else result
 
 
 def diarize(
     audio: AudioInput,
     *,
     sample_rate: int | None = None,
-    num_speakers: int | None = None,
-    min_speakers: int | None = None,
-    max_speakers: int | None = None,
-    clustering: Clustering | None = None,
     progress: Progress | None = None,
-    engine: EngineName = "community1",
-    models: StrPath | None = None,
-    **settings: Any,
+    engine: EngineName = DEFAULT_ENGINE,
+    **options: Any,
 ) -> Diarization:
-    """Who spoke when, in one call. The models stay loaded for the next call with the same settings.
+    """Who spoke when, in one call. The models stay loaded for the next call that can use them.
 
-    The arguments are those of a `Pipeline`'s call, and then those of `Pipeline.from_pretrained`.
+    It takes the options of a `Pipeline`'s call, and those of `Pipeline.from_pretrained`.
     """
-    pipeline = _latest_pipeline(engine, Settings(models=ModelStore(models).folder, **settings))
-    return pipeline(
-        audio,
-        sample_rate=sample_rate,
-        num_speakers=num_speakers,
-        min_speakers=min_speakers,
-        max_speakers=max_speakers,
-        clustering=clustering,
-        progress=progress,
-    )
+    names = [field.name for field in fields(LoadOptions)]
+    loading = LoadOptions(**{name: options.pop(name) for name in names if name in options})
+    pipeline = shared_pipeline(engine, loading, CallOptions())
+    return pipeline(audio, sample_rate=sample_rate, progress=progress, **options)
 
 
-_latest_pipeline = lru_cache(maxsize=1)(Pipeline)
+_recent_pipelines = lru_cache(maxsize=2)(Pipeline)
+_recent_pipelines_lock = threading.Lock()
+
+
+def shared_pipeline(engine: EngineName, loading: LoadOptions, defaults: CallOptions) -> Pipeline:
+    """This process's pipeline with these options, made anew unless it was lately used."""
+    loading = replace(loading, models=ModelStore(loading.models).folder)
+    with _recent_pipelines_lock:
+        return _recent_pipelines(engine, loading, defaults)
 
 
 def _recording(audio: Audio, progress: Progress | None) -> Recording:

@@ -6,26 +6,29 @@ result = Extraction.from_parts(*zip(*parts), plda=plda).diarize()
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._core import SAMPLE_RATE, WINDOW_FRAMES, WINDOW_SAMPLES
+from ._core import WINDOW_FRAMES, WINDOW_SAMPLES
 from .arrays import Doubles, Floats, SlotSets, floats
 from .audio import AudioInput, SampleBuffer, as_audio
-from .engines.pooling import embed_window
-from .engines.tasks import TaskQueue, workers
-from .engines.windows import Window, WindowPlan, WindowRunner
+from .engines.clustering.framing import WindowPlan, frame, within_limits
+from .engines.clustering.pooling import embed_window
+from .engines.clustering.windows import Window, WindowRunner
 from .errors import AudioError, OptionError
 from .files import StrPath
 from .models.store import ModelStore
 from .networks.loader import Networks
-from .options import ClusterOptions, WindowOptions, require_number
-from .plda import Plda
-from .settings import Settings, default_threads
+from .options import ClusterOptions, LoadOptions, WindowOptions, require_number
+from .results.plda import Plda
+from .runtimes.pool import Pool, TaskQueue
+
+# The activity from which a local speaker counts as talking.
+_ONSET = 0.5
 
 
 class Embedded(NamedTuple):
@@ -44,39 +47,41 @@ class Mixture(NamedTuple):
 
 
 def windows(
-    audio: AudioInput, sample_rate: int | None = None, *, step_samples: int = SAMPLE_RATE
+    audio: AudioInput,
+    sample_rate: int | None = None,
+    *,
+    step_samples: int = WindowOptions.step_samples,
 ) -> Iterator[Floats]:
     """Each window's 160000 samples, the last padded with zeros."""
-    samples = as_audio(audio, sample_rate).read()
-    for index in range(_core.window_count(len(samples), WindowOptions(step_samples).step_samples)):
-        window = samples[index * step_samples :][:WINDOW_SAMPLES]
-        yield np.pad(window, (0, WINDOW_SAMPLES - len(window)))
+    plan = WindowPlan(WindowOptions(step_samples).step_samples, batch=1, pad_with_zeros=True)
+    for batch in frame(as_audio(audio, sample_rate).blocks(), plan, SampleBuffer()):
+        yield batch.samples.copy()
 
 
 def segment(
     audio: AudioInput,
     sample_rate: int | None = None,
     *,
-    step_samples: int = SAMPLE_RATE,
+    step_samples: int = WindowOptions.step_samples,
     models: StrPath | None = None,
 ) -> Floats:
     """`[windows, 589, 3]` zeros and ones: who talks in each frame of each window."""
     plan = WindowPlan(WindowOptions(step_samples).step_samples, pad_with_zeros=True)
-    buffer, sets, threads = SampleBuffer(), [], default_threads()
-    with workers(threads) as pool:
-        tasks: TaskQueue[list[Window]] = TaskQueue(pool, threads)
-        runner = WindowRunner(_networks(models).segmenter(), plan, buffer, tasks)
-        for block in as_audio(audio, sample_rate).blocks():
-            _core.check_geometry(buffer.end + len(block), step_samples, buffer.end)
-            buffer.append(block)
-            sets += [window.sets for window in runner.ready()]
-            buffer.forget(runner.needed_from)
-        sets += [window.sets for window in runner.ready(final=True)]
+    source, networks = as_audio(audio, sample_rate), _networks(models)
+    blocks = within_limits(source.blocks(), step_samples, source.expected_samples())
+    tasks = TaskQueue[list[Window]](networks.pool, networks.pool.threads)
+    runner = WindowRunner(networks.segmenter(), plan, tasks)
+    try:
+        sets = [
+            window.sets for window in runner.run(frame(blocks, plan, SampleBuffer()), final=True)
+        ]
+    finally:
+        tasks.cancel()
     return _core.unpack_activity(np.concatenate(sets)).reshape(-1, WINDOW_FRAMES, 3)
 
 
 def embed(
-    window: ArrayLike, activity: ArrayLike, *, onset: float = 0.5, models: StrPath | None = None
+    window: ArrayLike, activity: ArrayLike, *, onset: float = _ONSET, models: StrPath | None = None
 ) -> Embedded:
     """Embed the speakers of one window of exactly 160000 samples, given its `[589, 3]` activity."""
     samples, sets = floats(window), _active(np.asarray(activity)[None], onset)[0]
@@ -89,20 +94,20 @@ def embed(
             f"the activity has {len(sets)} frames, and the embedder takes {WINDOW_FRAMES}"
         )
     networks = _networks(models)
-    return Embedded(
-        *embed_window(networks.window_embedder()[0], 0, samples, sets).admitted(
-            networks.plda()._core
-        )
-    )
+    embedded = embed_window(networks.window_embedder().embed, 0, samples, sets)
+    return Embedded(*embedded.validated(networks.plda()._core))
 
 
-def masks(activity: ArrayLike, *, onset: float = 0.5) -> Floats:
+def masks(activity: ArrayLike, *, onset: float = _ONSET) -> Floats:
     """The `[3, frames]` pooling masks of one window's `[frames, 3]` activity, with overlap left out."""
     return _core.pooling_masks(_active(np.asarray(activity)[None], onset)[0])
 
 
 def count(
-    segmentations: ArrayLike, *, onset: float = 0.5, step_samples: int = SAMPLE_RATE
+    segmentations: ArrayLike,
+    *,
+    onset: float = _ONSET,
+    step_samples: int = WindowOptions.step_samples,
 ) -> NDArray[np.uint8]:
     """The number of speakers in each output frame."""
     return _core.speaker_count(
@@ -120,10 +125,12 @@ def project(embeddings: ArrayLike, plda: Plda) -> Doubles:
     return plda.project(embeddings)
 
 
-def ahc(points: ArrayLike, threshold: float = 0.6) -> NDArray[np.int64]:
+def ahc(points: ArrayLike, threshold: float = ClusterOptions.threshold) -> NDArray[np.int64]:
     """Centroid-linkage labels of `[n, d]` points, numbered as SciPy's are but from 0."""
     require_number("threshold", threshold)
-    return np.array(_core.ahc(floats(points), threshold, default_threads()), np.int64)
+    return np.array(
+        Pool().run(partial(_core.ahc, floats(points), threshold), may_abandon=True), np.int64
+    )
 
 
 def vbx(
@@ -131,9 +138,8 @@ def vbx(
 ) -> Mixture:
     """Refine the `labels` of PLDA `features`."""
     rows, initial = np.asarray(features, np.float64), np.asarray(labels).tolist()
-    return Mixture(
-        *_core.vbx(rows, plda._core, initial, options or ClusterOptions(), default_threads())
-    )
+    fit = partial(_core.vbx, rows, plda._core, initial, options or ClusterOptions())
+    return Mixture(*Pool().run(fit, may_abandon=True))
 
 
 def _active(segmentations: ArrayLike, onset: float) -> SlotSets:
@@ -150,4 +156,4 @@ def _networks(models: StrPath | None) -> Networks:
 
 @lru_cache(maxsize=1)
 def _loaded(folder: StrPath | None) -> Networks:
-    return Networks(Settings(exact=True, models=folder))
+    return Networks(LoadOptions(exact=True, models=folder))

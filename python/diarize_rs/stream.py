@@ -2,17 +2,16 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core import SAMPLE_RATE
 from .arrays import Floats
 from .audio.convert import MAX_CHANNELS, Converter, as_frames
-from .diarization import Diarization
 from .engines.base import LiveEngine
 from .errors import OptionError
 from .options import require_whole
-from .turn import NumberedTurn, Turn, in_milliseconds, speaker_label
+from .results.diarization import Diarization
+from .results.turn import NumberedTurn, Turn, by_label, labelled
 
 
 class Update(NamedTuple):
@@ -58,19 +57,8 @@ class Stream:
         """The whole stream so far, open turns included."""
         turns = sorted((*self._settled, *self._open()), key=lambda turn: (turn.start, turn.speaker))
         centroids, embedder = self._engine.embeddings() or (None, None)
-        if centroids is not None:
-            numbers = {speaker_label(number): number for number in range(len(centroids))}
-            centroids = centroids[
-                np.array(
-                    [numbers[who] for who in dict.fromkeys(turn.speaker for turn in turns)], int
-                )
-            ]
-        return Diarization(
-            tuple(turns),
-            duration=self._samples / SAMPLE_RATE,
-            embeddings=centroids,
-            embedder=embedder,
-        )
+        result = Diarization(tuple(turns), duration=self._samples / SAMPLE_RATE, embedder=embedder)
+        return result if centroids is None else result.with_centroids(by_label(centroids))
 
     def _feed(self, samples: Floats) -> list[NumberedTurn]:
         self._samples += len(samples)
@@ -85,8 +73,4 @@ class Stream:
         return () if self._finished else self._named(self._engine.open_turns())
 
     def _named(self, turns: list[NumberedTurn]) -> tuple[Turn, ...]:
-        named = (
-            Turn(start, end, speaker_label(number), confidence)
-            for start, end, number, confidence in turns
-        )
-        return tuple(in_milliseconds(named, 0, self._samples / SAMPLE_RATE))
+        return labelled(turns, 0, self._samples / SAMPLE_RATE)

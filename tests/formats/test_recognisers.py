@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diarize_rs import Diarization, FormatError
-from diarize_rs.transcript import Transcript, assign_words
+from diarize_rs.results.transcript import Transcript
+from diarize_rs.speakers.words import assign_words
 
 TWO = Diarization([(0, 2, "A"), (2, 4, "B")])
 ROWS = [(" Café", 0.0, 1.0), (" open?", 1.0, 2.0), (" It", 2.0, 3.0), (" is.", 3.0, 4.0)]

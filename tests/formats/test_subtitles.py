@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diarize_rs import FormatError
-from diarize_rs.transcript import Transcript
+from diarize_rs.results.transcript import Transcript
 
 SRT = """1
 00:00:01,000 --> 00:00:02,500

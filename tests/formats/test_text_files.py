@@ -41,7 +41,8 @@ def saved(tmp_path_factory):
     ],
 )
 def test_an_rttm_reads_like_a_clean_one(saved, text):
-    assert read_rttm(saved(text)) == {"café": [(0.5, 2.5, "Zoë", None), (3, 4.25, "7", None)]}
+    found = {name: list(result) for name, result in read_rttm(saved(text)).items()}
+    assert found == {"café": [(0.5, 2.5, "Zoë", None), (3, 4.25, "7", None)]}
 
 
 @pytest.mark.parametrize(

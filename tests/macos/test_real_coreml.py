@@ -6,8 +6,8 @@ import pytest
 
 from diarize_rs import Pipeline, score
 from diarize_rs.networks.loader import Networks
-from diarize_rs.networks.self_check import relative_error
-from diarize_rs.settings import Settings
+from diarize_rs.networks.verify import relative_error
+from diarize_rs.options import LoadOptions
 
 CONVERSATION = Path(__file__).parents[2] / "examples/conversation.opus"
 
@@ -29,8 +29,8 @@ def test_coreml_finds_the_turns_that_onnx_does(exact, units):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("auto", 0.05), ("float32", 1e-3)])
 def test_the_compiled_trunk_takes_any_length(precision, tolerance):
-    expected = Networks(Settings(backend="onnx", precision="float32")).embedder().trunk
-    found = Networks(Settings(backend="coreml", precision=precision)).embedder().trunk
+    expected = Networks(LoadOptions(backend="onnx", precision="float32")).embedder().trunk
+    found = Networks(LoadOptions(backend="coreml", precision=precision)).embedder().trunk
     features = np.random.default_rng(0).normal(size=(1897, 80)).astype(np.float32)
     for frames in (9, 203, 512, 998, 1897):
         assert relative_error(found(features[:frames]), expected(features[:frames])) < tolerance

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,7 +61,7 @@ def test_a_failed_copy_leaves_nothing(tmp_path, monkeypatch):
         target.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(shutil, "copyfile", run_out)
+    monkeypatch.setattr(Path, "copy", run_out)
     with pytest.raises(ModelError, match="No space left"):
         copy_whole(EXAMPLE, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())

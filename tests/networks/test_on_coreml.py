@@ -19,12 +19,12 @@ from diarize_rs import (
     Plda,
     _core,
 )
-from diarize_rs.networks import on_coreml, on_cpu, self_check
-from diarize_rs.networks.graphs.ml_program import save_trunk
+from diarize_rs.networks.embedding import on_coreml, on_cpu
+from diarize_rs.networks.embedding.ml_program import save_trunk
 from diarize_rs.networks.loader import Networks
-from diarize_rs.networks.self_check import relative_error
+from diarize_rs.networks.verify import relative_error
+from diarize_rs.options import LoadOptions
 from diarize_rs.runtimes import coreml as runtime
-from diarize_rs.settings import Settings
 from ml_program import read_program
 from onnx_oracle import Oracle
 
@@ -80,11 +80,6 @@ def one_block(models, monkeypatch):
     monkeypatch.setattr(on_coreml, "BLOCKS", (256,))
 
 
-def timings(monkeypatch, on_coreml, on_cpu):
-    given = iter([on_coreml, on_cpu])
-    monkeypatch.setattr(self_check, "seconds", lambda *_: next(given))
-
-
 def assert_same(found, expected):
     assert np.array_equal(found.segmentations, expected.segmentations)
     active = expected.segmentations.any(axis=1)
@@ -116,7 +111,7 @@ def test_the_default_mode_equals_onnx(coreml, folder, clip):
 
 
 def test_the_saved_programs_give_the_onnx_trunk_at_any_length(coreml, oracle, sample):
-    trunk = Networks(Settings(backend="coreml", precision="float32")).embedder().trunk
+    trunk = Networks(LoadOptions(backend="coreml", precision="float32")).embedder().trunk
     features = _core.fbank(Audio(sample, start=6).read(), 998)
     for frames in (9, 203, 256, 257, 1025, 1897):
         expected = oracle.trunk(features[:frames])
@@ -131,7 +126,7 @@ def test_the_float16_program_is_float16_throughout_and_close(
     convolutions = read_program(package).find_ops(op_type="conv")
     assert [op.weight.val.dtype for op in convolutions] == [np.float16] * 36
     features = _core.fbank(Audio(sample, start=8, end=12).read(), 998)
-    found = Networks(Settings(backend="coreml")).embedder().trunk(features)
+    found = Networks(LoadOptions(backend="coreml")).embedder().trunk(features)
     assert 1e-4 < relative_error(found, oracle.trunk(features)) < 0.01
 
 
@@ -143,9 +138,11 @@ def test_a_faulty_chip_fails_by_name_and_is_avoided_by_auto(
     coreml.faults["CPU_AND_NE"] = fault
     settings = {"exact": exact, "models": folder, "precision": "float32"}
     with pytest.raises(ModelError, match="fails CoreML's self-check on compute units 'ane'"):
-        Networks(Settings(backend="coreml", **settings)).window_embedder()
-    with pytest.warns(DiarizeWarning, match="embedding on the CPU: .* self-check") as warned:
-        embed, _ = Networks(Settings(**settings)).window_embedder()
+        Networks(LoadOptions(backend="coreml", **settings)).window_embedder()
+    with pytest.warns(
+        DiarizeWarning, match="the embedder runs on the CPU: .* self-check"
+    ) as warned:
+        embed = Networks(LoadOptions(**settings)).window_embedder().embed
     assert len(warned) == 1
     assert np.isfinite(embed(np.zeros(16000, np.float32), np.ones((3, 589), np.float32))).all()
     assert len(coreml.predictions) == 1
@@ -154,27 +151,23 @@ def test_a_faulty_chip_fails_by_name_and_is_avoided_by_auto(
 def test_a_faulty_segmenter_fails(coreml, folder):
     coreml.faults["CPU_ONLY"] = lambda scores: scores[..., ::-1]
     with pytest.raises(ModelError, match=r"segmentation\.mlmodelc fails"):
-        Networks(Settings(backend="coreml", models=folder)).segmenter()
+        Networks(LoadOptions(backend="coreml", models=folder)).segmenter()
 
 
-def test_auto_embeds_on_coreml_when_it_is_faster(coreml, one_block, monkeypatch, clip):
-    timings(monkeypatch, 1.0, 2.0)
+def test_auto_embeds_on_coreml(coreml, one_block, clip):
     assert Pipeline.from_pretrained(precision="float32")(clip).speakers
     assert len(coreml.predictions) > 1
     assert all("trunk-256" in bundle for bundle, _ in coreml.predictions)
 
 
-def test_auto_says_when_coreml_is_slower(coreml, one_block, monkeypatch):
-    timings(monkeypatch, 3.0, 2.0)
-    with pytest.warns(DiarizeWarning, match="1.5 times as long"):
-        trunk = Networks(Settings(precision="float32")).embedder().trunk
-    coreml.predictions.clear()
-    assert trunk(np.zeros((16, 80), np.float32)).shape == (2, 2560)
-    assert not coreml.predictions
-
-    monkeypatch.setattr(runtime, "coremltools", lambda: pytest.fail("coremltools is imported"))
-    with pytest.warns(DiarizeWarning, match="1.5 times as long"):
-        Networks(Settings(precision="float32")).embedder()
+def test_a_failed_check_is_remembered_without_coremltools(coreml, one_block, monkeypatch):
+    coreml.faults["CPU_AND_NE"] = np.flip
+    for _ in range(2):
+        with pytest.warns(DiarizeWarning, match="self-check"):
+            trunk = Networks(LoadOptions(precision="float32")).embedder().trunk
+        assert trunk(np.zeros((16, 80), np.float32)).shape == (2, 2560)
+        monkeypatch.setattr(runtime, "coremltools", lambda: pytest.fail("it is imported"))
+    assert len(coreml.predictions) == 1
 
 
 @pytest.mark.filterwarnings("error")
@@ -190,7 +183,7 @@ def test_auto_survives_a_cache_that_cannot_be_written(coreml, models, monkeypatc
     (tmp_path / "file").touch()
     monkeypatch.setenv("DIARIZE_RS_CACHE", str(tmp_path / "file"))
     with pytest.warns(DiarizeWarning, match="cannot build the CoreML trunk: .*file"):
-        Networks(Settings(precision="float32")).embedder()
+        Networks(LoadOptions(precision="float32")).embedder()
 
 
 def test_an_interrupt_between_predictions_ends_the_run(coreml, folder, sample):
@@ -214,7 +207,7 @@ def test_an_interrupt_between_predictions_ends_the_run(coreml, folder, sample):
 def test_a_config_that_does_not_fit_is_explained(folder, config, message):
     (folder / "community1_coreml.json").write_text(config)
     with pytest.raises(ModelError, match=message):
-        Networks(Settings(backend="coreml", models=folder)).segmenter()
+        Networks(LoadOptions(backend="coreml", models=folder)).segmenter()
 
 
 @pytest.mark.parametrize(
@@ -228,7 +221,7 @@ def test_a_config_that_does_not_fit_is_explained(folder, config, message):
 )
 def test_settings_that_cannot_be_honoured_are_refused(coreml, models, settings):
     with pytest.raises(OptionError):
-        Networks(Settings(**settings)).embedder()
+        Networks(LoadOptions(**settings)).embedder()
 
 
 def test_another_machine_is_told_at_once(models, monkeypatch):

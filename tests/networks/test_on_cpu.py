@@ -7,12 +7,15 @@ import pytest
 from onnx import helper, numpy_helper
 
 from diarize_rs import ModelError, Pipeline, _core, score
-from diarize_rs.networks import on_cpu
-from diarize_rs.networks.reference import mean_cosine, reference_windows
+from diarize_rs.networks.embedding import on_cpu
+from diarize_rs.networks.reference import reference_windows
+from diarize_rs.networks.segmentation import on_onnx
+from diarize_rs.networks.verify import cosine_distance
+from diarize_rs.runtimes.pool import Pool
 
 
 def embedder(path, backend="cpu", precision="float32"):
-    return on_cpu.load_embedder(*on_cpu.read_resnet(path), backend, precision, 1)
+    return on_cpu.load(*on_cpu.read_resnet(path), backend, precision, Pool(1))
 
 
 def published(path, tensor):
@@ -34,7 +37,7 @@ def test_shared_sinc_filters_give_the_whole_graphs_scores(models):
     expected = published(
         models / "segmentation.onnx", np.stack([samples[None, at : at + 160_000] for at in starts])
     )
-    ours = on_cpu.load_segmenter(models / "segmentation.onnx", exact=False)(samples)(starts)
+    ours = on_onnx.load(models / "segmentation.onnx", exact=False)(samples)(starts)
     np.testing.assert_allclose(np.exp(ours), np.exp(expected), atol=2e-3)
 
 
@@ -87,13 +90,13 @@ def test_int8_stays_close_on_audio_that_it_was_not_calibrated_on(models, sample)
         rounded.embeddings, exact.embeddings
     )
     assert (
-        mean_cosine(rounded.embeddings, exact.embeddings) > 0.98
+        cosine_distance(rounded.embeddings, exact.embeddings) < 0.02
         and score(exact, rounded).der < 0.05
     )
 
 
 def test_int8_that_fails_its_check_is_never_used(models, monkeypatch):
-    monkeypatch.setattr(on_cpu, "MIN_INT8_COSINE", 1.0)
+    monkeypatch.setattr(on_cpu, "MAX_INT8_COSINE_DISTANCE", 0.0)
     path = models / "embedding.onnx"
     assert np.array_equal(
         embedder(path, precision="auto").reference_embeddings(),

@@ -53,7 +53,8 @@ class Converter:
         self.rate = int(rate)
         self._channel = channel
         self._downmix = _core.Downmix(self.rate)
-        self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+        # By default FFmpeg would start a thread for each core, which the resampler never uses.
+        self._resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, threads=1)
 
     def convert(self, frames: NDArray[Any]) -> Floats:
         """The samples that `[samples, channels]` more make ready, in an array of their own."""

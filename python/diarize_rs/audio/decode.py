@@ -77,7 +77,7 @@ class _Run:
         self._shape = _shape(first)
         self._channels = first.layout.nb_channels
         self._fifo = av.AudioFifo()
-        self._interleave = av.AudioResampler("flt")
+        self._interleave = av.AudioResampler("flt", threads=1)
         self._converter = Converter(first.sample_rate, channel)
 
     def accepts(self, frame: av.AudioFrame, time: float) -> bool:

@@ -19,8 +19,8 @@ from ..arrays import Floats
 from ..errors import AudioError, LimitError, OptionError, one_line
 from ..files import StrPath
 from ..options import Track, require_number, require_whole
-from ..origin import Origin
-from ..turn import LATEST, UNNAMED
+from ..results.origin import Origin
+from ..results.turn import LATEST, UNNAMED
 from .blocks import array_blocks, continuous, mixed
 from .convert import as_frames
 from .media import Media

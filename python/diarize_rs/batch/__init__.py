@@ -1,5 +1,1 @@
-"""Many recordings, on this machine or on a Ray cluster."""
-
-from .runner import BatchReport, run_batch
-
-__all__ = ["BatchReport", "run_batch"]
+"""Many recordings: folders, manifests, Ray and evaluation."""

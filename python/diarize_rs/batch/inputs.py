@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..audio.media import Media
 from ..files import StrPath
-from ..formats.kinds import MEDIA_ENDINGS, format_of
+from ..formats.endings import MEDIA_ENDINGS
+from ..formats.table import format_of
 
 
 class Inputs(NamedTuple):

@@ -11,13 +11,13 @@ import numpy as np
 
 from .. import _core
 from ..audio.source import Source
-from ..diarization import Diarization
 from ..errors import DiarizeError, OptionError, one_line, printable
+from ..formats.output import Output
 from ..models.store import ModelStore
-from ..output import Output
 from ..pipeline import Pipeline, Progress
-from ..recipe import Recipe
-from ..transcript import Transcript
+from ..results.diarization import Diarization
+from ..results.transcript import Transcript
+from .recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,10 @@ class Job:
         """What changes with any setting that could change an output."""
         models = [
             (path.name, path.stat().st_size, path.stat().st_mtime_ns)
-            for path in ModelStore(pipeline.settings.models).files()
+            for path in ModelStore(pipeline.loading.models).files()
         ]
-        own = replace(pipeline.settings, threads=None, models=None)
-        settings = _core.__version__, pipeline.engine, own, models, self
+        own = replace(pipeline.loading, threads=None, models=None)
+        settings = _core.__version__, pipeline.engine, own, pipeline.defaults, models, self
         return hashlib.sha256(json.dumps(settings, default=_plain).encode()).hexdigest()
 
 

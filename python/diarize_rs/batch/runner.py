@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..diarization import Diarization
 from ..errors import OptionError, one_line, warn
 from ..files import StrPath
-from ..guard import Guard
+from ..files.guard import Guard
+from ..formats.output import Output
 from ..models.store import ModelStore
 from ..options import Format
-from ..output import Output
 from ..pipeline import Pipeline, Progress
-from ..recipe import Recipe
+from ..results.diarization import Diarization
 from .inputs import find_recordings
 from .job import Done, Job
-from .ledger import Ledger
+from .recipe import Recipe
+from .records import Records
 
 
 @dataclass(frozen=True)
@@ -77,28 +77,28 @@ def run_batch(
     places, passed_over = find_recordings(
         [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     )
-    guard = Guard([*places, *keep, *ModelStore(pipeline.settings.models).files()])
-    ledger = Ledger(Path(out_dir), job.output.suffix, job.fingerprint(pipeline))
-    report = BatchReport(passed_over=[path for path in passed_over if not ledger.has(path)])
+    guard = Guard([*places, *keep, *ModelStore(pipeline.loading.models).files()])
+    records = Records(Path(out_dir), job.output.suffix, job.fingerprint(pipeline))
+    report = BatchReport(passed_over=[path for path in passed_over if not records.has(path)])
     due: dict[Path, _Due] = {}
     for path, place in places.items():
         if path.is_dir():
             report.failed[path] = f"{path} holds no audio or video file"
             continue
         try:
-            stamp, output = ledger.stamp(path), ledger.claim(path, place)
+            stamp, output = records.stamp(path), records.claim(path, place)
             if output.name != place.stem + job.output.suffix:
                 warn(f"another recording has the stem of {path}, so its output is {output}")
-            if not overwrite and ledger.is_current(path, output):
+            if not overwrite and records.is_current(path, output):
                 report.skipped[path] = output
                 continue
             guard.claim_replaceable(output)
-            foreign = ledger.foreign_content(output)
-            if foreign and not overwrite:
+            edited = records.edited_content(output)
+            if edited and not overwrite:
                 raise OptionError(
                     f"{output} was edited, or no batch wrote it; --overwrite replaces it"
                 )
-            due[path] = _Due(output, stamp, foreign)
+            due[path] = _Due(output, stamp, edited)
         except OSError as error:
             report.failed[path] = one_line(error)
         except OptionError as error:
@@ -118,12 +118,12 @@ def run_batch(
             continue
         output, stamp, replaces = due[path]
         try:
-            if ledger.foreign_content(output) not in (None, replaces):
+            if records.edited_content(output) not in (None, replaces):
                 report.failed[path] = (
                     f"{path}: {output} was edited while the batch ran, and is kept"
                 )
                 continue
-            ledger.write(path, stamp, output, outcome.text)
+            records.write(path, stamp, output, outcome.text)
         except OSError as error:
             report.failed[path] = one_line(error)
             continue
@@ -137,7 +137,7 @@ def _outcomes(
     pipeline: Pipeline, job: Job, paths: Sequence[Path], ray: str | None, progress: Progress
 ) -> Iterator[tuple[Path, Done | str]]:
     if paths and ray:
-        from .cluster import run_on_ray
+        from .ray import run_on_ray
 
         yield from run_on_ray(ray, pipeline, job, paths)
     elif paths:

@@ -10,6 +10,7 @@ import typer
 from ..errors import DiarizeError, DiarizeWarning, OptionError, one_line
 from . import bench, convert, extract, models, run, score, stream, voices
 from .console import say
+from .flags import Verbose
 from .groups import with_groups
 
 app = typer.Typer(
@@ -48,6 +49,7 @@ def _options(
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
+    verbose: Verbose = False,
 ) -> None:
     pass
 

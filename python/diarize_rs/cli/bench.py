@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..formats.kinds import require_ending
+from ..options import DEFAULT_ENGINE
 from .console import declare_files, emit, progress_bar
 from .flags import Collar, Runtime
 
@@ -39,14 +39,15 @@ def bench(
     runtime: Runtime,
 ) -> None:
     """Measure accuracy, speed and memory on labelled recordings."""
-    from ..evaluation import evaluate
+    from ..batch.evaluation import evaluate
+    from ..formats.endings import require_ending
+    from ..formats.json_text import indented
     from ..formats.manifest import read_manifest
-    from ..formats.result_json import indented
 
     listed = [path for entry in read_manifest(manifest) for path in (entry.audio, entry.reference)]
     declare_files([manifest, *listed, *runtime.reads()], output, None)
     require_ending(output or "", ".json")
-    names = ",".join(engines or ["community1"]).replace(",", " ").split()
+    names = ",".join(engines or [DEFAULT_ENGINE]).replace(",", " ").split()
     with progress_bar("Measuring") as progress:
         report = evaluate(
             manifest,

@@ -1,5 +1,6 @@
 """Results go to standard output; progress and messages go to standard error."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,13 +8,27 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import OptionError, printable
-from ..files import as_bytes, write_text
-from ..guard import STANDARD_OUTPUT, Guard
+from ..files.guard import STANDARD_OUTPUT, Guard
+from ..files.text import as_bytes, write_text
 
 
 def say(message: str) -> None:
     """Tell the user something, on one line that no name in it can break out of."""
     print(printable(message), file=sys.stderr)
+
+
+def show_log(asked: bool) -> bool:
+    """If `asked`, have the package tell its stages and choices on standard error."""
+    log = logging.getLogger("diarize_rs")
+    if asked and not log.handlers:
+        log.addHandler(_LogToConsole())
+        log.setLevel(logging.INFO)
+    return asked
+
+
+class _LogToConsole(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def declare_files(

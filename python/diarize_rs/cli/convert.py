@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from ..errors import OptionError
 from .console import declare_files
-from .deliver import Delivery
 from .flags import Runtime, Shape, Writing
+from .writer import ResultWriter
 
 
 def convert(
@@ -28,14 +28,14 @@ def convert(
     runtime: Runtime,
 ) -> None:
     """Read a result back, correct it, and write it in any format."""
-    from ..diarization import Diarization
+    from ..results.diarization import Diarization
 
     if not all("=" in pair for pair in rename or ()):
         raise OptionError("--rename takes OLD=NEW, as in --rename SPEAKER_00=Ada")
     models = runtime.reads() if audio else []
     declare_files([result, audio, *writing.reads(), *shape.reads(), *models], writing.output)
     loaded, shaping, source = Diarization.load(result, recording), shape.shaping(), None
-    delivery = Delivery(writing, loaded.name)
+    writer = ResultWriter(writing, loaded.name)
     if audio:
         from ..audio import Audio
 
@@ -47,4 +47,4 @@ def convert(
             raise OptionError(f"{result} has no embeddings; name its recording with --audio")
         loaded = Pipeline.from_pretrained(**runtime.settings()).embed(source, loaded)
     names = dict(pair.split("=", 1) for pair in rename or ())
-    delivery.deliver(shaping.apply(loaded.rename(names), source), source)
+    writer.write(shaping.apply(loaded.rename(names), source), source)

@@ -5,25 +5,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..formats.kinds import require_ending
 from .console import declare_files, progress_bar
-from .deliver import Delivery
-from .flags import Counts, Part, Runtime, Shape, Writing
+from .flags import Counts, Exact, Part, Runtime, Shape, Verbose, Writing
+from .writer import ResultWriter
 
 
 def extract(
     audio: Annotated[Path, Argument(help="A recording.")],
     *,
     output: Annotated[Path, Option("--output", "-o", help="The extraction to write.")],
-    exact: Annotated[
-        bool, Option("--exact", help="community-1 to the letter; much slower.")
-    ] = False,
+    exact: Exact = False,
     part: Part,
     runtime: Runtime,
 ) -> None:
     """Run the networks once, and save what they find for `cluster`."""
     from ..audio import Audio
-    from ..extraction import SIGNATURE
+    from ..formats.endings import require_ending
+    from ..formats.extraction_npz import SIGNATURE
     from ..pipeline import Pipeline
 
     declare_files([audio, *runtime.reads()], binary={output: SIGNATURE})
@@ -39,11 +37,12 @@ def cluster(
     writing: Writing,
     counts: Counts,
     shape: Shape,
+    verbose: Verbose = False,
 ) -> None:
     """Say who spoke when from a saved extraction, with no network."""
-    from ..extraction import Extraction
+    from ..results.extraction import Extraction
 
     declare_files([extraction, *writing.reads(), *shape.reads()], writing.output)
     loaded = Extraction.load(extraction)
-    delivery = Delivery(writing, loaded.origin.name)
-    delivery.deliver(shape.shaping().apply(loaded.diarize(**vars(counts))))
+    writer = ResultWriter(writing, loaded.origin.name)
+    writer.write(shape.shaping().apply(loaded.diarize(**vars(counts))))

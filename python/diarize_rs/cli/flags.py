@@ -2,46 +2,55 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from ..errors import OptionError
-from ..formats.kinds import format_to_write
 from ..options import (
+    DEFAULT_ENGINE,
     Backend,
     Clustering,
     ClusterOptions,
     EngineName,
     Format,
+    LoadOptions,
     Precision,
     TurnOptions,
     Units,
 )
+from .console import show_log
 
 if TYPE_CHECKING:
-    from ..output import Output
+    from ..formats.output import Output
     from ..pipeline import Pipeline
-    from ..recipe import Shaping
+    from ..speakers.shaping import Shaping
 
 Collar = Annotated[
     float, Option(help="Seconds left unscored on each side of a reference boundary.")
 ]
 Library = Annotated[Path | None, Option(help="The library of voices; by default your own.")]
+Exact = Annotated[bool, Option("--exact", help="community-1 to the letter; much slower.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", callback=show_log, help="Tell each stage and choice.")
+]
 
 
 @dataclass
 class Runtime:
     """What runs the networks."""
 
-    backend: Annotated[Backend, Option(help="What runs the networks.")] = "auto"
+    backend: Annotated[Backend, Option(help="What runs the networks.")] = LoadOptions.backend
     embedding_engine: Annotated[
         Backend | None, Option(help="A backend for the embedder alone.")
     ] = None
-    precision: Annotated[Precision, Option(help="The networks' arithmetic.")] = "auto"
+    precision: Annotated[Precision, Option(help="The networks' arithmetic.")] = (
+        LoadOptions.precision
+    )
     compute_units: Annotated[Units | None, Option(help="Where CoreML may run.")] = None
     models: Annotated[Path | None, Option(help="A folder of models, instead of the hub.")] = None
     threads: Annotated[int | None, Option(help="Cores to use; by default all.")] = None
+    verbose: Verbose = False
 
     def reads(self) -> list[Path]:
         """The files that these flags have a command read."""
@@ -52,37 +61,35 @@ class Runtime:
     def settings(self) -> dict[str, Any]:
         """As arguments of `Pipeline.from_pretrained`."""
         given = dict(vars(self))
+        del given["verbose"]
         return {"embedding_backend": given.pop("embedding_engine"), **given}
 
 
 @dataclass
-class Engine:
-    """Which engine, and its constants."""
+class StreamEngine:
+    """Which engine follows a stream, and its constants."""
 
-    engine: Annotated[EngineName, Option(help="The engine.")] = "community1"
-    exact: Annotated[bool, Option("--exact", help="community-1 to the letter; much slower.")] = (
-        False
-    )
+    engine: Annotated[
+        Literal["community1", "sortformer", "nemotron3"], Option(help="The engine.")
+    ] = "community1"
     preset: Annotated[str | None, Option(help="A latency preset of sortformer or nemotron3.")] = (
         None
     )
-    vad_filter: Annotated[
-        bool, Option("--vad-filter", help="Drop turns that Silero VAD rejects.")
-    ] = False
-    cluster_threshold: Annotated[
-        float | None, Option(help="The distance up to which AHC merges.")
+    onset: Annotated[
+        float | None, Option(help="The probability that opens a turn; not community1.")
     ] = None
-    onset: Annotated[float | None, Option(help="The probability that opens a turn.")] = None
-    offset: Annotated[float | None, Option(help="The probability below which it closes.")] = None
-    min_speech: Annotated[float | None, Option(help="The engine's shortest turn, in seconds.")] = (
-        None
-    )
+    offset: Annotated[
+        float | None, Option(help="The probability below which it closes; not community1.")
+    ] = None
+    min_speech: Annotated[
+        float | None, Option(help="The shortest turn, in seconds; not community1.")
+    ] = None
     min_silence: Annotated[
-        float | None, Option(help="The engine's shortest pause, in seconds.")
+        float | None, Option(help="The shortest pause, in seconds; not community1.")
     ] = None
 
-    def pipeline(self, runtime: Runtime, embeddings: bool = False) -> Pipeline:
-        """The pipeline that these flags ask for."""
+    def pipeline(self, runtime: Runtime, **options: Any) -> Pipeline:
+        """The pipeline that these flags ask for, with any more `options`."""
         from ..pipeline import Pipeline
 
         names = ("onset", "offset", "min_speech", "min_silence")
@@ -91,16 +98,31 @@ class Engine:
             changed.setdefault("offset", self.onset)
         return Pipeline.from_pretrained(
             self.engine,
-            exact=self.exact,
             preset=self.preset,
-            vad_filter=self.vad_filter,
-            embeddings=embeddings,
-            cluster_options=None
-            if self.cluster_threshold is None
-            else ClusterOptions(self.cluster_threshold),
             turn_options=TurnOptions(**changed) if changed else None,
             **runtime.settings(),
+            **options,
         )
+
+
+@dataclass
+class FileEngine(StreamEngine):
+    """The same for whole recordings, which have more engines and constants."""
+
+    engine: Annotated[EngineName, Option(help="The engine.")] = DEFAULT_ENGINE  # type: ignore[assignment]
+    exact: Exact = False
+    vad_filter: Annotated[
+        bool, Option("--vad-filter", help="Drop turns that Silero VAD rejects.")
+    ] = False
+    cluster_threshold: Annotated[
+        float | None, Option(help="The distance up to which AHC merges; community1 and pyannote.")
+    ] = None
+
+    def pipeline(self, runtime: Runtime, **options: Any) -> Pipeline:
+        """The pipeline that these flags ask for, with any more `options`."""
+        if self.cluster_threshold is not None:
+            options["cluster_options"] = ClusterOptions(self.cluster_threshold)
+        return super().pipeline(runtime, exact=self.exact, vad_filter=self.vad_filter, **options)
 
 
 @dataclass
@@ -154,14 +176,15 @@ class Shape:
 
     def reads(self) -> list[Path]:
         """The files that these flags have a command read."""
-        from ..voices import library_path
+        from ..speakers.library import library_path
 
         return [library_path(self.library)] if self.voices or self.library else []
 
     def shaping(self) -> Shaping:
         """The changes that these flags ask for."""
-        from ..recipe import Shaping
-        from ..voices import THRESHOLD, Voices
+        from ..speakers.library import Voices
+        from ..speakers.shaping import Shaping
+        from ..speakers.voices import THRESHOLD
 
         library = Voices(self.library) if self.voices or self.library else None
         if library is not None and not library:
@@ -203,7 +226,8 @@ class Writing:
 
     def style(self, default: Format = "text") -> Output:
         """The output that these flags ask for."""
-        from ..output import Output
+        from ..formats.endings import format_to_write
+        from ..formats.output import Output
 
         asked: set[Any] = {
             self.format,
@@ -217,7 +241,7 @@ class Writing:
             raise OptionError("--collar needs --score-against")
         words = None
         if self.transcript:
-            from ..transcript import Transcript
+            from ..results.transcript import Transcript
 
             words = Transcript.load(self.transcript)
         return Output(chosen, words, self.embeddings, self.collar)

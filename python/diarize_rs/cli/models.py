@@ -85,20 +85,20 @@ def check(
     from typing import cast
 
     from ..errors import ModelError
-    from ..networks.survey import survey, usable_backends
-    from ..options import Backend, require_choice
-    from ..settings import Settings
+    from ..networks.comparison import compare_backends, usable_backends
+    from ..options import Backend, LoadOptions, require_choice
+    from ..runtimes.pool import default_threads
 
     for backend in backends or ():
         require_choice("backend", backend, Backend)
-    settings = Settings(models=folder or context.obj)
-    findings = survey(settings, cast(list[Backend], backends) or usable_backends())
-    _print(f"{platform.platform()}, {settings.workers} threads")
+    options = LoadOptions(models=folder or context.obj)
+    rows = compare_backends(options, cast(list[Backend], backends) or usable_backends())
+    _print(f"{platform.platform()}, {default_threads()} threads")
     versions = {name: found.version for name in _PACKAGES for found in distributions(name=name)}
     _print(", ".join(map(" ".join, ({"Python": platform.python_version()} | versions).items())))
     _print(f"\n{'network':<10} {'backend':<19} {'error':>8} {'ms/window':>10}  verdict")
     faults = 0
-    for network, backend, error, seconds, fault in findings:
+    for network, backend, error, seconds, fault in rows:
         figures = f"{error:8.1e} {seconds * 1000:10.0f}" if seconds else f"{'-':>8} {'-':>10}"
         _print(f"{network:<10} {backend:<19} {figures}  {fault or 'ok'}")
         faults += fault is not None

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from ..errors import OptionError
-from ..guard import STANDARD_INPUT
+from ..files.guard import STANDARD_INPUT
 from .console import declare_files, progress_bar, say
-from .deliver import Delivery
-from .flags import Counts, Engine, Part, Runtime, Shape, Writing
+from .flags import Counts, FileEngine, Part, Runtime, Shape, Writing
+from .writer import ResultWriter
 
 if TYPE_CHECKING:
-    from ..diarization import Diarization
+    from ..batch.recipe import Recipe
     from ..pipeline import Pipeline
-    from ..recipe import Recipe
+    from ..results.diarization import Diarization
 
 
 def run(
@@ -47,13 +47,13 @@ def run(
     counts: Counts,
     part: Part,
     shape: Shape,
-    engine: Engine,
+    engine: FileEngine,
     runtime: Runtime,
 ) -> None:
     """Say who spoke when."""
-    from ..clips import SIGNATURE
+    from ..batch.recipe import Recipe
     from ..formats.manifest import read_manifest
-    from ..recipe import Recipe
+    from ..speakers.clips import SIGNATURE
 
     entries = read_manifest(manifest) if manifest else []
     inputs = [*(audio or []), *(entry.audio for entry in entries)]
@@ -76,7 +76,7 @@ def run(
     recipe = Recipe(
         **vars(counts), **part.arguments(), per_channel=per_channel, shaping=shape.shaping()
     )
-    pipeline = engine.pipeline(runtime, writing.embeddings)
+    pipeline = engine.pipeline(runtime, embeddings=writing.embeddings)
     if target_speaker:
         if recipe.shaping.voices:
             raise OptionError("choose either --target-speaker or --voices")
@@ -96,15 +96,15 @@ def _run_one(
     writing: Writing,
     speech: Path | None,
 ) -> None:
-    from ..clips import speech_file_kind, write_speech
+    from ..speakers.clips import speech_file_kind, write_speech
 
     if speech:
         speech_file_kind(speech)
     audio = recipe.open(sys.stdin.buffer if path == Path("-") else path)
-    delivery = Delivery(writing, audio.name)
+    writer = ResultWriter(writing, audio.name)
     with progress_bar(audio.name) as progress:
         result = recipe.run(pipeline, audio, progress)
-    delivery.deliver(result, audio, recipe.shaping.targets)
+    writer.write(result, audio, recipe.shaping.targets)
     if speech:
         write_speech(result, audio, speech)
 
@@ -119,8 +119,9 @@ def _run_many(
     reads: list[Path | None],
     ray: str | None,
 ) -> None:
-    from ..batch import run_batch
-    from ..scoring import Score, score
+    from ..batch.runner import run_batch
+    from ..batch.scoring import score
+    from ..metrics.error_rates import Score
 
     if writing.score_against and writing.style("rttm").format == "html":
         raise OptionError("a report shows its errors only for one recording, not with --out-dir")
@@ -164,8 +165,8 @@ def _run_many(
 def _references(path: Path, inputs: list[Path]) -> dict[Path, Diarization]:
     """Each recording's reference, from a file that must have them all."""
     from ..batch.inputs import find_recordings
-    from ..diarization import Diarization
     from ..formats.rttm import require_recordings
+    from ..results.diarization import Diarization
 
     recordings = find_recordings(inputs).places
     names = [recording.stem for recording in recordings]

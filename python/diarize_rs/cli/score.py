@@ -17,9 +17,10 @@ def score(
     json: Annotated[bool, Option("--json", help="Write JSON, with rates as fractions.")] = False,
 ) -> None:
     """Report DER with its components, and JER."""
-    from ..formats.result_json import indented
-    from ..formats.tables import single_line
-    from ..scoring import Score, score_files
+    from ..batch.scoring import score_files
+    from ..formats.json_text import indented
+    from ..formats.text import single_line
+    from ..metrics.error_rates import Score
 
     declare_files([reference, hypothesis, uem], None)
     scores = score_files(reference, hypothesis, collar=collar, uem=uem)

@@ -11,10 +11,10 @@ from typing import Annotated, Literal, cast
 
 from typer import Exit, Option
 
-from ..guard import STANDARD_INPUT
-from ..turn import Turn
+from ..files.guard import STANDARD_INPUT
+from ..results.turn import Turn
 from .console import declare_files, emit
-from .flags import Engine, Runtime
+from .flags import Runtime, StreamEngine
 
 
 def stream(
@@ -24,7 +24,7 @@ def stream(
     encoding: Annotated[
         Literal["u8", "s16le", "s24le", "s32le", "f32le"], Option(help="The samples of raw PCM.")
     ] = "s16le",
-    engine: Engine,
+    engine: StreamEngine,
     runtime: Runtime,
 ) -> None:
     """Read PCM or WAV from standard input, and write a line of JSON for each turn as it settles."""

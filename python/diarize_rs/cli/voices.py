@@ -31,9 +31,10 @@ def add(
 ) -> None:
     """Enrol a voice from a clip, or from a speaker of an earlier result."""
     from ..audio import Audio
-    from ..diarization import Diarization
     from ..pipeline import Pipeline
-    from ..voices import Voice, Voices
+    from ..results.diarization import Diarization
+    from ..speakers.library import Voices
+    from ..speakers.voices import Voice
 
     if bool(result) != bool(speaker):
         raise OptionError("--from and --speaker go together")
@@ -61,8 +62,8 @@ def add(
 @app.command("list")
 def list_voices(library: Library = None) -> None:
     """List the voices."""
-    from ..formats.tables import single_line
-    from ..voices import Voices
+    from ..formats.text import single_line
+    from ..speakers.library import Voices
 
     voices = Voices(library)
     declare_files([voices.path], None)
@@ -77,6 +78,6 @@ def list_voices(library: Library = None) -> None:
 @app.command()
 def remove(name: Name, library: Library = None) -> None:
     """Forget a voice."""
-    from ..voices import Voices
+    from ..speakers.library import Voices
 
     Voices(library).remove(name)

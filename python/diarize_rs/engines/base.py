@@ -1,14 +1,24 @@
 """What every engine is given, and must offer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Literal, Protocol
 
 from ..arrays import Floats
-from ..diarization import Diarization
-from ..options import Clustering, SpeakerBounds
-from ..origin import Origin
-from ..turn import NumberedTurn
+from ..networks.loader import Networks
+from ..options import CallOptions, LoadOptions
+from ..results.diarization import Diarization
+from ..results.extraction import Extraction
+from ..results.origin import Origin
+from ..results.turn import NumberedTurn
+from ..runtimes.pool import Pool
+
+type Use = Literal["files", "online clustering", "streams", "extraction"]
+# For each use that an engine has, the fields of `CallOptions` that it takes, and `exact` or `preset`.
+type OptionsByUse = Mapping[Use, Collection[str]]
+
+# The options that the pipeline applies to an engine's result.
+AFTER_ANY_ENGINE = ("vad_filter", "embeddings")
 
 
 @dataclass(frozen=True)
@@ -49,18 +59,39 @@ class LiveEngine(Protocol):
 
 
 class Engine(Protocol):
-    """One way to diarize. Several threads may use it at once."""
+    """One way to diarize. Several threads may use it at once.
+
+    Attributes:
+        takes: The pipeline refuses any other option, so the engine need not.
+        networks: They also serve the VAD filter, and embed the speakers of any result.
+    """
+
+    takes: ClassVar[OptionsByUse]
+    networks: Networks
+
+    def __init__(self, options: LoadOptions, pool: Pool) -> None:
+        """Check the options. Nothing is loaded."""
 
     def load(self) -> None:
         """Load the networks now, instead of on first use."""
         ...
 
-    def diarize(
-        self, recording: Recording, bounds: SpeakerBounds, clustering: Clustering | None
-    ) -> Diarization:
+    def diarize(self, recording: Recording, options: CallOptions) -> Diarization:
         """The result for a whole recording."""
         ...
 
-    def stream(self) -> LiveEngine:
+
+class Streaming(Protocol):
+    """An engine that has the use "streams"."""
+
+    def stream(self, options: CallOptions) -> LiveEngine:
         """The start of a live stream."""
+        ...
+
+
+class Extracting(Protocol):
+    """An engine that has the use "extraction"."""
+
+    def extract(self, recording: Recording, options: CallOptions) -> Extraction:
+        """All that the networks find in a recording."""
         ...

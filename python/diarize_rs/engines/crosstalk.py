@@ -1,6 +1,7 @@
-"""Muting each channel of a recording wherever it only overhears another channel's speaker."""
+"""A channel for each speaker: muting each where it only overhears, and joining their results."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from .. import _core
 from ..arrays import Floats
 from ..audio import Audio
 from ..errors import AudioError
+from ..results.diarization import Diarization
+from ..results.turn import Turn, speaker_label
 
 
 class CrosstalkGate:
@@ -40,3 +43,14 @@ class CrosstalkGate:
             frames = np.arange(position, position + len(block)) // _core.BandPowers.FRAME_SAMPLES
             yield block * is_open.take(frames, mode="clip") if len(is_open) else block
             position += len(block)
+
+
+def join_channels(results: Sequence[Diarization]) -> Diarization:
+    """One result from those of the channels, each of which becomes one speaker."""
+    turns, centroids = list[Turn](), dict[str, Floats]()
+    for channel, result in enumerate(results):
+        own = result.rename(dict.fromkeys(result.speakers, speaker_label(channel)))
+        turns += own.turns
+        centroids |= own.centroids()
+    whole = replace(results[0], turns=tuple(turns), embeddings=None, exclusive_turns=None)
+    return whole.with_centroids(centroids) if centroids else whole

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .._core import SAMPLE_RATE
-from ..diarization import Diarization, from_core
+from ..results.diarization import Diarization, from_core
 from .base import LiveEngine, Recording
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from .. import _core
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
-from ..diarization import Diarization
-from ..networks.vad import FRAME_SAMPLES, Listener, Silero
+from ..networks.loader import Networks
+from ..networks.vad import FRAME_SAMPLES, SileroStream
 from ..options import TurnOptions
-from ..turn import NumberedTurn, Turn, in_milliseconds, named, numbered
+from ..results.diarization import Diarization
+from ..results.turn import NumberedTurn, Turn, in_milliseconds, named, numbered
 
 _SPEECH = TurnOptions(onset=0.5, offset=0.35, min_speech=0.25, min_silence=0.1)
 
@@ -17,17 +19,18 @@ _SPEECH = TurnOptions(onset=0.5, offset=0.35, min_speech=0.25, min_silence=0.1)
 class VadFilter:
     """Listens to one recording as it goes by, and then filters its result."""
 
-    def __init__(self, silero: Silero) -> None:
-        self._listener = Listener(silero)
+    def __init__(self, networks: Networks) -> None:
+        self._silero, self._pool = SileroStream(networks.vad()), networks.pool
         self._binarizer = _core.Binarizer(_SPEECH, FRAME_SAMPLES / SAMPLE_RATE)
         self._speech: list[NumberedTurn] = []
 
     def listen(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
         """`blocks`, unchanged."""
         for block in blocks:
-            self._speech += self._binarizer.push(self._listener.push(block))
+            probabilities = self._pool.run(partial(self._silero.push, block))
+            self._speech += self._binarizer.push(probabilities)
             yield block
-        self._speech += self._binarizer.push(self._listener.finish()) + self._binarizer.open_turns()
+        self._speech += self._binarizer.push(self._silero.finish()) + self._binarizer.open_turns()
 
     def apply(self, result: Diarization, offset: float) -> Diarization:
         """The turns that are half speech at least, trimmed to it. The audio began at `offset`."""

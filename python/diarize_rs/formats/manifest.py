@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import FormatError
-from ..files import StrPath, read_text
-from .kinds import MEDIA_ENDINGS
+from ..files import StrPath
+from ..files.text import read_text
+from .endings import MEDIA_ENDINGS
 
 # The headings of the audio, the reference and the name, each in order of preference.
 _HEADINGS = (

@@ -1,12 +1,14 @@
 """What speech recognisers return, as objects or as JSON, brought into one shape."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import repeat
-from numbers import Real
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
+from ..errors import FormatError, one_line
+from ..results.transcript import Items, Parts, Recognised
 from .punctuation import spaced_as, spelled
 from .whisper_cpp import read_transcription
 
@@ -14,35 +16,32 @@ _LISTS = ("words", "segments", "transcription", "chunks", "word_segments")
 _TEXT_KEYS = {"text", "word", "content", "transcript", "transcription", "sentence", "display"}
 
 
-@dataclass
-class Items:
-    """Tokens, words or whole segments, a list for each field. Times are seconds, or None.
+def parse(given: Items | Recognised, label: str, *, speakers: bool = True) -> Parts:
+    """The words of a recogniser's result, with any speakers that it names.
 
-    Attributes:
-        speakers: The speaker from each index on, where it changes.
-        openings: The index of the first item of each segment.
+    Raises:
+        FormatError: With `label` for the transcript, if it cannot be read.
     """
-
-    texts: list[str] = field(default_factory=list)
-    starts: list[float | None] = field(default_factory=list)
-    ends: list[float | None] = field(default_factory=list)
-    speakers: dict[int, str | None] = field(default_factory=dict)
-    openings: list[int] = field(default_factory=list)
-
-    def add(self, text: str, start: float | None, end: float | None) -> None:
-        """Append one item."""
-        self.texts.append(text)
-        self.starts.append(start)
-        self.ends.append(end)
-
-    def require_types(self) -> None:
-        """Raise a `ValueError` that names the first item with a field of the wrong type."""
-        for index, text in enumerate(self.texts):
-            if not isinstance(text, str):
-                raise ValueError(f"item {index + 1} has no text")
-            for time in (self.starts[index], self.ends[index]):
-                if not isinstance(time, Real | None):
-                    raise ValueError(f"{text[:40]!r} has the time {time!r:.40}, which is no number")
+    # Errors from a recogniser's generator are its own, so it runs outside the `try`.
+    given = recognised(given)
+    try:
+        items = given if isinstance(given, Items) else read_items(given, speakers=speakers)
+        "".join(filter(None, items.speakers.values())).encode()
+        try:
+            words = items.split()
+        except TypeError:
+            items.require_types()
+            raise
+    except UnicodeError:
+        raise FormatError(f"{label}: not UTF-8 text; save it again as UTF-8") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise FormatError(f"{label} cannot be read as words: {one_line(error)}") from None
+    changes = items.speakers
+    names = (*dict.fromkeys(filter(None, changes.values())), None)
+    numbers = {name: number for number, name in enumerate(names)}
+    runs = np.array([numbers[name] for name in (None, *changes.values())], np.int64)
+    who = runs[np.searchsorted(list(changes), words.sources(), "right")]
+    return Parts(items, words, who, names)
 
 
 def read_items(given: Any, *, speakers: bool) -> Items:

@@ -1,39 +1,66 @@
 """Our own JSON form of a result."""
 
-import json
-import re
+import math
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from .. import _core
 from ..errors import FormatError
-from ..files import StrPath, read_text
-from ..turn import LATEST, NOBODY, Turn
+from ..files import StrPath
+from ..files.text import read_json, require_version
+from ..results.diarization import Diarization
+from ..results.turn import LATEST, NOBODY, NumberedTurn, Turn, checked, keep_names, numbered
+from .json_text import dumps
 
 VERSION = 1
+# The speech that shaping dropped, and the pauses that it filled.
+_SHAPING_KEYS = ("left_out", "filled")
 
 
-def read_json(path: StrPath, errors: str = "strict") -> Any:
-    """Any JSON file's content. `errors` is as for `open`."""
+def write_result_json(result: Diarization, embeddings: bool = False) -> str:
+    """The text of `to_document`."""
+    return dumps(to_document(result, embeddings))
+
+
+def to_document(result: Diarization, embeddings: bool) -> dict[str, Any]:
+    """A result as JSON's values."""
+    document: dict[str, Any] = {
+        "version": VERSION,
+        "name": result.name,
+        "duration": result.duration,
+    }
+    if result.recording_duration is not None:
+        document["recording_duration"] = result.recording_duration
+    if result.heard is not None:
+        document["heard"] = dict(zip(("start", "end"), result.heard, strict=True))
+    document["num_speakers"] = len(result.speakers)
+    document["segments"] = list(map(segment, result.turns))
+    if unshaped := result.unshaped_turns:
+        changes = _difference(unshaped, result), _difference(result, unshaped)
+        for key, turns in zip(_SHAPING_KEYS, changes, strict=True):
+            if turns:
+                document[key] = list(map(span, turns))
+    if result.exclusive_turns is not None and result.has_overlap:
+        document["exclusive_segments"] = list(map(segment, result.exclusive_turns))
+    if embeddings and result.embeddings is not None:
+        document["embedder"] = result.embedder
+        document["embeddings"] = {who: row.tolist() for who, row in result.centroids().items()}
+    return document
+
+
+def read_result_json(path: StrPath) -> dict[str, Diarization]:
+    """The one recording in a file, by its name."""
+    document = read_json(path)
     try:
-        return json.loads(read_text(path, errors))
-    except json.JSONDecodeError as error:
-        raise FormatError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    except FormatError:
-        raise
-    except RecursionError, ValueError:
-        raise FormatError(
-            f"{path}: the JSON is nested too deeply, or has too long a number"
-        ) from None
-
-
-def require_version(path: StrPath, version: object, known: int) -> None:
-    """Refuse a file from a later release."""
-    if not isinstance(version, int | float):
-        raise FormatError(f"{path}: the format version must be a number, not {version!r:.40}")
-    if version != known:
-        raise FormatError(
-            f"{path} has format version {version!r}; this release reads {known}, so upgrade diarize-rs"
-        )
+        version = document.get("version", VERSION)
+        result = _from_document(document, Path(path).stem)
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise FormatError(f"{path} is not a diarization result: {problem}") from None
+    require_version(path, version, VERSION)
+    return {result.name: result}
 
 
 def segment(turn: Turn) -> dict[str, Any]:
@@ -70,26 +97,55 @@ def turns_of(segments: Iterable[dict[str, Any]]) -> list[Turn]:
     ]
 
 
-def dumps(document: dict[str, Any]) -> str:
-    """JSON with each item of a list on a line of its own, which is both readable and quick."""
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-
-    def value(content: Any) -> str:
-        if isinstance(content, list) and content and isinstance(content[0], dict | list):
-            return "[\n    " + ",\n    ".join(map(encode, content)) + "\n  ]"
-        return encode(content)
-
-    members = ",\n".join(f"  {encode(key)}: {value(content)}" for key, content in document.items())
-    return _without_controls(f"{{\n{members}\n}}\n")
-
-
-def indented(document: dict[str, Any]) -> str:
-    """JSON with every value on a line of its own."""
-    return _without_controls(json.dumps(document, indent=2, ensure_ascii=False) + "\n")
-
-
-def _without_controls(text: str) -> str:
-    """JSON allows the 8-bit control characters as they are, but a terminal would obey them."""
-    return (
-        text if text.isascii() else re.sub(r"[\x80-\x9f]", lambda c: json.dumps(c[0])[1:-1], text)
+def _from_document(document: dict[str, Any], name: str) -> Diarization:
+    heard = document.get("heard")
+    result = Diarization(
+        tuple(turns_of(document["segments"])),
+        duration=document.get("duration", 0.0),
+        name=str(document.get("name") or name),
+        heard=heard and (heard["start"], heard["end"]),
+        recording_duration=document.get("recording_duration"),
+        embedder=document.get("embedder"),
     )
+    left_out, filled = (spans_of(document.get(key, ())) for key in _SHAPING_KEYS)
+    if left_out or filled:
+        unshaped = _difference([*result, *keep_names(left_out, result.speakers)], filled)
+        result = replace(result, unshaped_turns=unshaped)
+    # Somebody may have edited the segments, and then what was derived from them no longer holds.
+    exclusive = tuple(turns_of(document.get("exclusive_segments", ())))
+    if _is_exclusive_form(exclusive, result):
+        result = replace(result, exclusive_turns=exclusive)
+    centroids = document.get("embeddings", {})
+    if centroids and centroids.keys() >= {*result.speakers}:
+        result = result.with_centroids(centroids)
+    return result
+
+
+def _is_exclusive_form(turns: tuple[Turn, ...], result: Diarization) -> bool:
+    """Whether some turns give all of a result's speech to one of its speakers at a time."""
+    speakers = list(dict.fromkeys([*result.speakers, *(turn.speaker for turn in turns)]))
+    own, other = numbered(result.turns, speakers), numbered(checked(turns), speakers)
+    both = sorted(own + other, key=lambda turn: turn[0])
+    adds_nothing = _same_length(_core.merge_gaps(own, 0), _core.merge_gaps(both, 0))
+    return adds_nothing and _same_length(_core.exclusive(own), other)
+
+
+def _same_length(one: list[NumberedTurn], other: list[NumberedTurn]) -> bool:
+    seconds = [sum(end - start for start, end, *_ in turns) for turns in (one, other)]
+    return math.isclose(*seconds, abs_tol=1e-3)
+
+
+def _difference(turns: Iterable[Turn], others: Iterable[Turn]) -> tuple[Turn, ...]:
+    """Each speaker's speech in `turns` that they do not have in `others`."""
+    spans: dict[str, list[NumberedTurn]] = {}
+    for side, own in enumerate((turns, others)):
+        for start, end, who, _ in own:
+            spans.setdefault(who, []).append((start, end, side, None))
+    remaining = (
+        Turn(start, end, who)
+        for who, both in spans.items()
+        for start, end, side, _ in _core.merge_gaps(_core.solo(sorted(both)), 0)
+        # Rounding a turn to milliseconds changes nothing.
+        if side == 0 and end - start > 0.001
+    )
+    return tuple(sorted(remaining, key=lambda turn: turn.start))

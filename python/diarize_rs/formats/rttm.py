@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 from ..errors import FormatError, listed
-from ..files import StrPath, read_text
-from ..turn import LATEST, Turn
+from ..files import StrPath
+from ..files.text import read_text
+from ..results.diarization import Diarization
+from ..results.turn import LATEST, Turn
 
 _OTHER_RECORDS = {
     *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
@@ -19,17 +21,17 @@ _NEEDS_ESCAPE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]|%(?=[0-9A-Fa-f]{2})")
 _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-0\.?0*", re.ASCII)
 
 
-def write_rttm(name: str, turns: Iterable[Turn]) -> str:
+def write_rttm(result: Diarization, name: str | None = None) -> str:
     """One `SPEAKER` line a turn. White space in a name is written as in a URL: `%20`."""
-    recording = _escaped(name)
+    recording = _escaped(name or result.name)
     return "".join(
         f"SPEAKER {recording} 1 {turn.start:.3f} {turn.duration:.3f} <NA> <NA> {_escaped(turn.speaker)} <NA> <NA>\n"
-        for turn in turns
+        for turn in result
     )
 
 
-def read_rttm(path: StrPath) -> dict[str, list[Turn]]:
-    """The turns of each recording in a file."""
+def read_rttm(path: StrPath) -> dict[str, Diarization]:
+    """Each recording in a file, by name."""
     recordings: dict[str, list[Turn]] = {}
     for where, fields in _records(path):
         if fields[0].upper() in _OTHER_RECORDS:
@@ -44,7 +46,7 @@ def read_rttm(path: StrPath) -> dict[str, list[Turn]]:
         turns = recordings.setdefault(_name(fields[1]), [])
         if (end := round(start + duration, 9)) > start:
             turns.append(Turn(start, end, _name(fields[7])))
-    return recordings
+    return {name: Diarization(tuple(turns), name=name) for name, turns in recordings.items()}
 
 
 def read_uem(path: StrPath) -> dict[str, list[tuple[float, float]]]:

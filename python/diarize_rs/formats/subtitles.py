@@ -5,13 +5,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from ..errors import FormatError
-from ..files import StrPath, read_text
+from ..files import StrPath
+from ..files.text import read_text
+from ..results.transcript import Cue, Items, Transcript
+from ..results.turn import clock
 from .captions import Caption, Piece, segments
-from .recognisers import Items
-from .tables import clock, single_line
+from .text import single_line
 
 _TIME = r"(?:(\d{1,3}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 _TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?:\s.*)?", re.ASCII)
@@ -30,16 +31,7 @@ _JOINER = "\u2060"
 _SRT_MARKUP = re.compile(r"[<{\\]|&(?=[#\w]+;)|-(?=>)|\](?=:)")
 
 
-class Cue(NamedTuple):
-    """Some words of one speaker, few enough for a subtitle. Times are seconds."""
-
-    text: str
-    start: float
-    end: float
-    speaker: str | None = None
-
-
-def write_srt(cues: Iterable[Cue]) -> str:
+def write_srt(transcript: Transcript) -> str:
     """Numbered cues, each after its speaker as `[name]: `."""
 
     def plain(text: str) -> str:
@@ -48,11 +40,11 @@ def write_srt(cues: Iterable[Cue]) -> str:
     return "".join(
         f"{number}\n{_timing(cue, ',')}\n"
         f"{f'[{plain(cue.speaker)}]: ' if cue.speaker else ''}{plain(_unlabelled(cue))}\n\n"
-        for number, cue in enumerate(_by_start(cues), 1)
+        for number, cue in enumerate(_by_start(transcript.cues), 1)
     )
 
 
-def write_vtt(cues: Iterable[Cue]) -> str:
+def write_vtt(transcript: Transcript) -> str:
     """Cues with their speakers as voice tags."""
 
     def plain(text: str) -> str:
@@ -64,7 +56,7 @@ def write_vtt(cues: Iterable[Cue]) -> str:
 
     return "WEBVTT\n\n" + "".join(
         f"{_timing(cue, '.')}\n{voice(cue.speaker)}{plain(_unlabelled(cue))}\n\n"
-        for cue in _by_start(cues)
+        for cue in _by_start(transcript.cues)
     )
 
 

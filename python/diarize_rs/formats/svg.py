@@ -1,20 +1,21 @@
 """A timeline as a picture, for notebooks."""
 
-from collections.abc import Sequence
 from html import escape
 
-from ..turn import Turn
-from .tables import clock, single_line
+from ..results.diarization import Diarization
+from ..results.turn import clock
+from .text import single_line
 
 COLOURS = ("#2563eb", "#ea580c", "#16a34a", "#9333ea", "#db2777", "#0891b2", "#ca8a04", "#64748b")
 _LABEL_WIDTH, _WIDTH, _ROW = 120, 760, 22
 
 
-def write_svg(turns: Sequence[Turn], speakers: Sequence[str], duration: float) -> str:
+def write_svg(result: Diarization) -> str:
     """A row for each speaker."""
+    speakers, duration = result.speakers, result.duration
     scale, height = (_WIDTH - _LABEL_WIDTH) / (duration or 1), _ROW * (len(speakers) + 1)
     bars: dict[str, list[str]] = {speaker: [] for speaker in speakers}
-    for turn in turns:
+    for turn in result:
         bars[turn.speaker].append(
             f"M{_LABEL_WIDTH + turn.start * scale:.1f} 11h{max(turn.duration * scale, 0.5):.1f}"
         )

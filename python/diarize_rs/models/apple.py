@@ -1,5 +1,9 @@
 """The published CoreML bundles of the segmenter and the embedder."""
 
+import json
+from pathlib import Path
+
+from ..errors import ModelError, one_line
 from .catalogue import EMBEDDING, PLDA, SEGMENTATION, XVEC_TRANSFORM, ModelFile, Repo
 
 _COMMUNITY1 = Repo(
@@ -18,3 +22,14 @@ SETS: dict[str, tuple[ModelFile, ...]] = {
         *(SEGMENTATION, EMBEDDING, PLDA, XVEC_TRANSFORM),
     ),
 }
+
+
+def tensor_names(config: Path, network: str, *keys: str) -> list[str]:
+    """The names that the file `CONFIG` gives to some of a bundle's inputs and outputs."""
+    try:
+        section = json.loads(config.read_bytes())[network]
+        return [section[key] for key in keys]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(
+            f"{config} does not name the {network} bundle's tensors: {one_line(error)}"
+        ) from error

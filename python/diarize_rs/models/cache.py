@@ -9,9 +9,10 @@ from pathlib import Path
 
 import platformdirs
 
-from ..arrays import Tensors, read_archive, write_archive
+from ..arrays import Tensors
 from ..errors import ModelError, one_line
-from ..files import replacing
+from ..files.archives import read_archive, write_archive
+from ..files.atomic import replacing
 
 CACHE_VARIABLE = "DIARIZE_RS_CACHE"
 

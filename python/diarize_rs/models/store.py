@@ -18,11 +18,11 @@ class ModelStore:
         self.folder = Path(folder).expanduser().absolute() if folder else None
         if self.folder and not self.folder.is_dir():
             raise ModelError(f"the model folder {self.folder} does not exist")
-        self._expected: list[ModelFile] = []
+        self._expected: dict[ModelFile, None] = {}
 
     def expect(self, models: Iterable[ModelFile]) -> None:
         """Name files that will be needed, to be fetched or reported with the first that is missing."""
-        self._expected += models
+        self._expected |= dict.fromkeys(models)
 
     def files(self) -> list[Path]:
         """Every file in the user's folder, with those inside a model that is a folder itself."""
@@ -37,6 +37,10 @@ class ModelStore:
             return hub.cached(model)
         path = self.folder / model.name
         return path if path.exists() else None
+
+    def may_have(self, models: Iterable[ModelFile]) -> bool:
+        """Whether the user's folder has all the files, or else the hub may be asked for them."""
+        return self.folder is None or all(map(self.local, models))
 
     def path(self, model: ModelFile) -> Path:
         """The file, downloaded first if need be."""

@@ -1,1 +1,1 @@
-"""The networks: their tensor contracts, and their preparation for each runtime."""
+"""A folder for each network. Modules that import `onnx` are slow to load, so they wait for a first use."""

@@ -18,10 +18,3 @@ def reference_windows() -> Floats:
     ).read()
     starts = np.linspace(0, len(samples) - WINDOW_SAMPLES, 3).astype(int)
     return np.stack([samples[start : start + WINDOW_SAMPLES] for start in starts])
-
-
-def mean_cosine(one: Floats, other: Floats) -> float:
-    """The mean cosine between matching rows; NaN if any is not finite."""
-    with np.errstate(all="ignore"):
-        lengths = np.linalg.norm(one, axis=-1) * np.linalg.norm(other, axis=-1)
-        return float(np.mean((one * other).sum(axis=-1) / lengths))

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
+from ..runtimes import Model
 from ..runtimes.onnx import OnnxModel
 
 FRAME_SAMPLES = 512
@@ -15,18 +16,16 @@ _LEVEL = 0.5
 _QUIETEST_PEAK = 1e-4
 
 
-class Silero:
-    """The network, which any number of listeners share."""
-
-    def __init__(self, path: Path) -> None:
-        self.model = OnnxModel(path, path.name)
+def load_silero(path: Path) -> Model:
+    """The network, which any number of streams share."""
+    return OnnxModel(path, path.name)
 
 
-class Listener:
+class SileroStream:
     """The network's state over one recording."""
 
-    def __init__(self, silero: Silero) -> None:
-        self._model = silero.model
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._state = np.zeros((2, 1, 128), np.float32)
         self._peak = _QUIETEST_PEAK
         self._pending = np.zeros(_CONTEXT_SAMPLES, np.float32)

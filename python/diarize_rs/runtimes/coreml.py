@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Tensors
+from ..arrays import Floats, Tensors
 from ..errors import ModelError, one_line
 from ..options import Units
 
@@ -108,3 +108,11 @@ def _first_process() -> int:
 def _refuse_fork() -> None:
     if _first_process() != os.getpid():
         raise ModelError("CoreML cannot run in a forked process; start workers with 'spawn'")
+
+
+def output(outputs: Tensors, name: str, *shape: int) -> Floats:
+    """An output in the shape that its contract gives, whatever rank the bundle declares."""
+    if name not in outputs or outputs[name].size != np.prod(shape):
+        found = ", ".join(f"{name} {values.shape}" for name, values in outputs.items())
+        raise ModelError(f"the CoreML model gives {found}, not {name} {shape}")
+    return outputs[name].reshape(shape)

@@ -2,19 +2,24 @@
 
 import os
 import sys
+import threading
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..arrays import Tensors
+import numpy as np
+
+from ..arrays import Floats, Tensors
 from ..errors import ModelError, one_line
-from ..interrupt import interruptibly
+from .pool import Pool
 
 # Read once, as the library loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
+_CPU = "CPUExecutionProvider"
 _CUDA = "CUDAExecutionProvider"
 _CUDA_OPTIONS = {
     # TF32 is enough to move the segmenter's speaker changes.
@@ -64,8 +69,9 @@ def _pointing_at(graph: Path | bytes, weights: Path, options: Any) -> bytes:
 class OnnxModel:
     """A graph from a file or from its bytes, with its external `weights` if it has any.
 
-    A call runs in its own thread alone, unless the graph is a large one that is given `threads`.
-    Then Ctrl-C can stop it midway.
+    A call runs in its own thread alone, unless the graph is a large one that is given a `pool`.
+    Then calls run there one at a time, each on as many cores as the pool has, and Ctrl-C can stop
+    one midway.
     """
 
     def __init__(
@@ -74,17 +80,17 @@ class OnnxModel:
         name: str,
         *,
         weights: Path | None = None,
-        threads: int | None = None,
+        pool: Pool | None = None,
         cuda: bool = False,
     ) -> None:
-        self._name, self._is_slow = name, threads is not None
+        self._name, self._pool, self._one_at_a_time = name, pool, threading.Lock()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or 1
+        options.intra_op_num_threads = pool.threads if pool else 1
         options.log_severity_level = _FATAL_ONLY
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A pattern is one more buffer for every input shape, and ours vary.
         options.enable_mem_pattern = False
-        providers = [(_CUDA, _CUDA_OPTIONS)] * cuda + ["CPUExecutionProvider"]
+        providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if cuda else [_CPU]
         try:
             if cuda:
                 _preload_cuda_libraries()
@@ -105,14 +111,30 @@ class OnnxModel:
     def __call__(self, inputs: Tensors, /) -> Tensors:
         """The outputs by name."""
         try:
-            values = self._run_long(inputs) if self._is_slow else self._session.run(None, inputs)
+            values = (
+                self._run_on(self._pool, inputs) if self._pool else self._session.run(None, inputs)
+            )
             return dict(zip(self.outputs, values, strict=True))
         except Exception as error:
             raise ModelError(f"cannot run {self._name}: {one_line(error)}") from error
 
-    def _run_long(self, inputs: Tensors) -> Any:
+    def _run_on(self, pool: Pool, inputs: Tensors) -> Any:
         options = onnxruntime.RunOptions()
-        return interruptibly(
-            lambda: self._session.run(None, inputs, options),
-            lambda: setattr(options, "terminate", True),
-        )
+        with self._one_at_a_time:
+            try:
+                return pool.run(lambda: self._session.run(None, inputs, options))
+            finally:
+                options.terminate = True
+
+
+def load_function(graph: Path | bytes, name: str, cuda: bool = False) -> Callable[[Floats], Floats]:
+    """A graph of one input and one output. If its batch is fixed at 1, items go one by one."""
+    model = OnnxModel(graph, name, cuda=cuda)
+    (source, shape), output = next(iter(model.inputs.items())), model.outputs[0]
+
+    def run(batch: Floats) -> Floats:
+        batches = np.split(batch, len(batch)) if shape[:1] == [1] else [batch]
+        results = [model({source: part})[output] for part in batches]
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    return run

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use diarize_core::cluster as core;
 use diarize_core::grid::EMBEDDING_DIM;
+use diarize_core::plda;
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
     ToPyArray,
@@ -12,7 +13,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert::{model_error, on_threads, require_shape};
+use crate::convert::{model_error, require_shape};
 
 /// Read from `diarize_rs.ClusterOptions`.
 #[derive(FromPyObject)]
@@ -50,7 +51,7 @@ pub fn bounds((min, max): (usize, Option<usize>)) -> core::Bounds {
 }
 
 #[pyclass(frozen, module = "diarize_rs._core")]
-pub struct Plda(pub Arc<core::Plda>);
+pub struct Plda(pub Arc<plda::Plda>);
 
 #[pymethods]
 impl Plda {
@@ -66,7 +67,7 @@ impl Plda {
         let [mean1, mean2, mu, psi] =
             [mean1, mean2, mu, psi].map(|array| array.as_array().to_owned());
         let [lda, tr] = [lda, tr].map(|array| array.as_array().to_owned());
-        let plda = core::Plda { mean1, lda, mean2, mu, tr, psi }.checked().map_err(model_error)?;
+        let plda = plda::Plda { mean1, lda, mean2, mu, tr, psi }.checked().map_err(model_error)?;
         Ok(Self(Arc::new(plda)))
     }
 
@@ -94,19 +95,14 @@ impl Plda {
 }
 
 #[pyfunction]
-pub fn ahc(
-    py: Python<'_>,
-    points: PyReadonlyArray2<f32>,
-    threshold: f64,
-    threads: usize,
-) -> PyResult<Vec<usize>> {
+pub fn ahc(py: Python<'_>, points: PyReadonlyArray2<f32>, threshold: f64) -> PyResult<Vec<usize>> {
     let points = points.as_array();
     if !points.iter().all(|value| value.abs() < 1e15) {
         return Err(PyValueError::new_err(
             "points holds a value that is not finite, or too large to square",
         ));
     }
-    on_threads(py, threads, || core::ahc(points, threshold))
+    Ok(py.detach(|| core::ahc(points, threshold)))
 }
 
 type Mixture<'py> = (Bound<'py, PyArray2<f64>>, Bound<'py, PyArray1<f64>>, Vec<f64>);
@@ -118,7 +114,6 @@ pub fn vbx<'py>(
     plda: &Plda,
     labels: Vec<usize>,
     options: ClusterOptions,
-    threads: usize,
 ) -> PyResult<Mixture<'py>> {
     require_shape("features", features.shape(), [Some(labels.len()), Some(plda.0.psi.len())])?;
     if labels.iter().any(|&label| label >= labels.len()) {
@@ -128,8 +123,6 @@ pub fn vbx<'py>(
     }
     let (features, weights) = (features.as_array(), vec![1.0; labels.len()]);
     let options = core::ClusterOptions::from(options).vbx;
-    let mixture = on_threads(py, threads, || {
-        core::vbx(features, plda.0.psi.view(), &labels, &weights, options)
-    })?;
+    let mixture = py.detach(|| core::vbx(features, plda.0.psi.view(), &labels, &weights, options));
     Ok((mixture.responsibilities.into_pyarray(py), mixture.priors.into_pyarray(py), mixture.elbo))
 }

@@ -6,7 +6,7 @@ use diarize_core::extraction::ExtractionError;
 use diarize_core::grid::Grid;
 use diarize_core::timeline::{Diarized, Turn};
 use numpy::{IntoPyArray, PyArray2};
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 mod exceptions {
@@ -81,15 +81,4 @@ pub fn require_shape<const N: usize>(
     let expected =
         expected.map(|length| length.map_or("any".to_owned(), |length| length.to_string()));
     Err(PyValueError::new_err(format!("{name} has shape {shape:?}, not [{}]", expected.join(", "))))
-}
-
-/// Runs `work` without the GIL on a pool of its own, so that `threads` holds and forking is safe.
-pub fn on_threads<T: Send>(
-    py: Python<'_>,
-    threads: usize,
-    work: impl FnOnce() -> T + Send,
-) -> PyResult<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-    Ok(py.detach(|| pool.install(work)))
 }

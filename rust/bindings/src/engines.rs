@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use diarize_core::grid::{EMBEDDING_DIM, Geometry, SLOTS};
-use diarize_core::{cluster, extraction, voices};
+use diarize_core::{cluster, extraction, plda, voices};
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::cluster::{ClusterOptions, MatcherOptions, Plda, bounds};
 use crate::convert::{
-    DiarizedTuple, TurnTuple, diarized_tuple, extraction_error, limit_error, on_threads,
-    require_shape, turn_tuples,
+    DiarizedTuple, TurnTuple, diarized_tuple, extraction_error, limit_error, require_shape,
+    turn_tuples,
 };
 use crate::extraction::Extraction;
 use crate::pooling::EmbeddedWindow;
@@ -32,7 +32,6 @@ pub fn chained<'py>(
     limits: (usize, Option<usize>),
     options: ClusterOptions,
     turn_options: TurnOptions,
-    threads: usize,
 ) -> PyResult<DiarizedTuple<'py>> {
     let activity = extraction.0.activity();
     require_shape(
@@ -50,11 +49,11 @@ pub fn chained<'py>(
             turn_options.into(),
         )
     };
-    Ok(diarized_tuple(py, on_threads(py, threads, work)?))
+    Ok(diarized_tuple(py, py.detach(work)))
 }
 
 #[pyclass(module = "diarize_rs._core")]
-pub struct Live(cluster::Live, Arc<cluster::Plda>);
+pub struct Live(cluster::Live, Arc<plda::Plda>);
 
 #[pymethods]
 impl Live {
@@ -67,7 +66,7 @@ impl Live {
     }
 
     fn push(&mut self, window: &EmbeddedWindow) -> PyResult<Vec<TurnTuple>> {
-        let window = window.0.clone().admitted(&self.1).map_err(extraction_error)?;
+        let window = window.0.clone().validated(&self.1).map_err(extraction_error)?;
         self.0.push(window).map(turn_tuples).map_err(limit_error)
     }
 

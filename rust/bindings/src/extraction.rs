@@ -13,7 +13,6 @@ use pyo3::prelude::*;
 use crate::cluster::{ClusterOptions, MatcherOptions, Plda, bounds};
 use crate::convert::{
     DiarizedTuple, GridTuple, diarized_tuple, extraction_error, grid, grid_tuple, limit_error,
-    on_threads,
 };
 use crate::pooling::{EmbeddedWindow, SharedTrunk};
 
@@ -133,13 +132,9 @@ impl Extraction {
         refine: bool,
         limits: (usize, Option<usize>),
         options: ClusterOptions,
-        threads: usize,
-    ) -> PyResult<DiarizedTuple<'py>> {
+    ) -> DiarizedTuple<'py> {
         let method = if refine { cluster::refined } else { cluster::community1 };
-        Ok(diarized_tuple(
-            py,
-            on_threads(py, threads, || method(&self.0, bounds(limits), options.into()))?,
-        ))
+        diarized_tuple(py, py.detach(|| method(&self.0, bounds(limits), options.into())))
     }
 
     fn match_online<'py>(

@@ -3,13 +3,14 @@
 mod cluster;
 mod convert;
 mod crosstalk;
+mod eend;
 mod engines;
 mod extraction;
 mod machine;
 mod networks;
 mod pooling;
 mod score;
-mod streaming;
+mod threads;
 mod timeline;
 mod words;
 
@@ -42,6 +43,8 @@ mod _core {
     #[pymodule_export]
     use super::score::{faults, score};
     #[pymodule_export]
+    use super::threads::Threads;
+    #[pymodule_export]
     use super::timeline::{
         Binarizer, confirmed_by, exclusive, merge_gaps, merge_neighbours, overlap_seconds, solo,
         split_long,
@@ -49,6 +52,8 @@ mod _core {
 
     #[pymodule_export]
     const SAMPLE_RATE: usize = diarize_core::grid::SAMPLE_RATE;
+    #[pymodule_export]
+    const EMBEDDING_DIM: usize = diarize_core::grid::EMBEDDING_DIM;
     #[pymodule_export]
     const WINDOW_SAMPLES: usize = diarize_core::grid::WINDOW_SAMPLES;
     #[pymodule_export]
@@ -62,7 +67,7 @@ mod _core {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-        super::streaming::register(module)?;
+        super::eend::register(module)?;
         super::words::register(module)
     }
 }

@@ -1,8 +1,8 @@
 //! The arithmetic before, after and in place of the networks, and what the CPU offers for it.
 
-use diarize_core::extraction;
 use diarize_core::grid::Geometry;
-use diarize_core::{features, trunk};
+use diarize_core::nn::{sinc, trunk};
+use diarize_core::{extraction, features};
 use ndarray::s;
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray4,
@@ -10,7 +10,7 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
-use crate::convert::{model_error, on_threads, require_shape};
+use crate::convert::{model_error, require_shape};
 
 #[pyclass(module = "diarize_rs._core")]
 pub struct Downmix(features::Downmix);
@@ -98,13 +98,13 @@ pub fn disagreement(
 }
 
 #[pyclass(frozen, module = "diarize_rs._core")]
-pub struct SincFront(extraction::SincFront);
+pub struct SincFront(sinc::SincFront);
 
 #[pymethods]
 impl SincFront {
     #[new]
     fn new(gain: f32, bias: f32, filter_sums: Vec<f32>) -> Self {
-        Self(extraction::SincFront { gain, bias, filter_sums })
+        Self(sinc::SincFront { gain, bias, filter_sums })
     }
 
     /// A window's `length` responses begin at `first`.
@@ -137,19 +137,14 @@ pub struct Trunk(trunk::Trunk);
 #[pymethods]
 impl Trunk {
     #[new]
-    fn new(
-        py: Python<'_>,
-        stem: Convolution,
-        blocks: Vec<Block>,
-        threads: usize,
-    ) -> PyResult<Self> {
+    fn new(py: Python<'_>, stem: Convolution, blocks: Vec<Block>) -> PyResult<Self> {
         let blocks = blocks.iter().map(|(first, second, shortcut)| trunk::Block {
             first: convolution(first),
             second: convolution(second),
             shortcut: shortcut.as_ref().map(convolution),
         });
         let (stem, blocks) = (convolution(&stem), blocks.collect::<Vec<_>>());
-        on_threads(py, threads, || trunk::Trunk::new(stem, &blocks))?.map(Self).map_err(model_error)
+        py.detach(|| trunk::Trunk::new(stem, &blocks)).map(Self).map_err(model_error)
     }
 
     fn run<'py>(

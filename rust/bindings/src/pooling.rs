@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use diarize_core::extraction::{self as core, Purpose};
+use diarize_core::extraction::{self as core, Coverage};
 use diarize_core::grid::{EMBEDDING_DIM, SLOTS};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
@@ -115,7 +115,7 @@ impl EmbeddedWindow {
         py: Python<'py>,
         plda: &Plda,
     ) -> PyResult<(Bound<'py, PyArray2<f32>>, Bound<'py, PyArray2<f32>>)> {
-        let window = self.0.clone().admitted(&plda.0).map_err(extraction_error)?;
+        let window = self.0.clone().validated(&plda.0).map_err(extraction_error)?;
         let embeddings: Bound<PyArray1<f32>> = window.embeddings.to_pyarray(py);
         Ok((
             core::window_cells(&window.frames).into_pyarray(py),
@@ -130,13 +130,13 @@ pub struct SharedTrunk(pub core::SharedTrunk);
 #[pymethods]
 impl SharedTrunk {
     #[new]
-    fn new(head: &EmbeddingHead, purpose: &str) -> Self {
-        let purpose = match purpose {
-            "sampled" => Purpose::Sampled,
-            "live" => Purpose::Live,
-            _ => Purpose::Thorough,
+    fn new(head: &EmbeddingHead, coverage: &str) -> Self {
+        let coverage = match coverage {
+            "sampled" => Coverage::Sampled,
+            "live" => Coverage::Live,
+            _ => Coverage::Full,
         };
-        Self(core::SharedTrunk::new(head.0.clone(), purpose))
+        Self(core::SharedTrunk::new(head.0.clone(), coverage))
     }
 
     fn add_window(&mut self, index: usize, first_sample: i64, sets: PyReadonlyArray1<u8>) {

@@ -7,7 +7,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Zip, s};
 use thiserror::Error;
 
-use crate::vector::{argmax, quantile};
+use crate::math::vector::{argmax, quantile};
 
 /// Frames (0.2 s each way) over which levels are averaged to compare channels.
 const LEVEL_REACH: usize = 5;

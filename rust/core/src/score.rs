@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ndarray::Array2;
 
-use crate::matching::best_matching;
+use crate::math::assignment::best_matching;
 use crate::timeline::Turn;
 
 /// Seconds of speech and of each kind of error. Overlapping speakers each count.

@@ -2,8 +2,8 @@
 
 use ndarray::ArrayView2;
 
-use crate::matching::best_matching;
-use crate::vector::unit_rows;
+use crate::math::assignment::best_matching;
+use crate::math::vector::unit_rows;
 
 /// For each of `voices`, its speaker and their cosine, unless none that is free reaches `threshold`.
 ///

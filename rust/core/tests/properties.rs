@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use diarize_core::cluster::{
-    Bounds, ClusterOptions, Live, MatcherOptions, Plda, chained, community1, online, refined,
+    Bounds, ClusterOptions, Live, MatcherOptions, VbxOptions, chained, community1, online, refined,
 };
 use diarize_core::extraction::{
     Cells, EmbeddedWindow, Extraction, ExtractionError, Parts, ShortWindows,
 };
 use diarize_core::grid::{Geometry, Grid};
+use diarize_core::plda::Plda;
 use diarize_core::score::score;
 use diarize_core::timeline::{Diarized, Turn, TurnOptions};
 use half::f16;
@@ -16,6 +17,11 @@ use ndarray::{Array1, Array2, Array3};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+const OPTIONS: ClusterOptions =
+    ClusterOptions { threshold: 0.6, vbx: VbxOptions { fa: 0.07, fb: 0.8, max_iterations: 20 } };
+const MATCHER: MatcherOptions =
+    MatcherOptions { speaker_threshold: 0.65, embedding_threshold: 0.45, min_speech_duration: 1.0 };
 
 const FRAMES: usize = 589;
 
@@ -122,7 +128,7 @@ proptest! {
 
     #[test]
     fn every_clustering_is_sound_and_keeps_the_maximum(extraction in extraction(), min in 1..7usize, more in 0..3usize) {
-        let (bounds, options) = (Bounds { min, max: min + more }, ClusterOptions::default());
+        let (bounds, options) = (Bounds { min, max: min + more }, OPTIONS);
         let activity = extraction.activity();
         let talks = |(window, frame, slot): (usize, usize, usize)| f32::from(activity.window(window)[frame] >> slot & 1);
         let probabilities = Array3::from_shape_fn((activity.window_index.len(), FRAMES, 3), talks);
@@ -134,20 +140,20 @@ proptest! {
         ] {
             prop_assert!(is_sound(&result, extraction.duration()) && result.speakers() <= bounds.max);
         }
-        prop_assert!(is_sound(&online(&extraction, MatcherOptions::default()).unwrap(), extraction.duration()));
+        prop_assert!(is_sound(&online(&extraction, MATCHER).unwrap(), extraction.duration()));
     }
 
     #[test]
     fn asking_for_the_speakers_found_changes_nothing(extraction in extraction()) {
-        let free = refined(&extraction, Bounds::default(), ClusterOptions::default());
+        let free = refined(&extraction, Bounds::default(), OPTIONS);
         let count = free.speakers().max(1);
-        let told = refined(&extraction, Bounds { min: count, max: count }, ClusterOptions::default());
+        let told = refined(&extraction, Bounds { min: count, max: count }, OPTIONS);
         prop_assert!(free.turns.is_empty() || told.turns == free.turns);
     }
 
     #[test]
     fn a_live_speaker_never_overlaps_themselves(windows in vec(window(), 1..12)) {
-        let mut live = Live::new(Geometry::with_step(16_000), MatcherOptions::default(), &plda());
+        let mut live = Live::new(Geometry::with_step(16_000), MATCHER, &plda());
         let mut turns = Vec::new();
         for (index, window) in windows.into_iter().enumerate() {
             turns.extend(live.push(EmbeddedWindow { index, ..window }).unwrap());
@@ -163,7 +169,7 @@ proptest! {
         let (grid, mut parts) = (Grid { start: values[0], duration: values[1], step: values[2] }, parts(&windows, None));
         *(if on_frames { &mut parts.geometry.frame } else { &mut parts.geometry.window }) = grid;
         if let Ok(extraction) = parts.check() {
-            prop_assert!(is_sound(&refined(&extraction, Bounds::default(), ClusterOptions::default()), extraction.duration()));
+            prop_assert!(is_sound(&refined(&extraction, Bounds::default(), OPTIONS), extraction.duration()));
         }
     }
 

@@ -6,7 +6,7 @@
 use ndarray::{Array2, ArrayView2, Axis, linalg::general_mat_mul, s};
 use rayon::prelude::*;
 
-use crate::vector::vectorised;
+use crate::math::vector::vectorised;
 
 /// Rows computed by one matrix product.
 const BATCH: usize = 96;

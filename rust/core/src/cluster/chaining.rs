@@ -1,22 +1,24 @@
-//! The light engine: tracks chained from window to window, and chains linked by their embeddings.
+//! The light engine: local speakers are chained across windows, and chains linked by embeddings.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView3, s};
 
-use super::{Bounds, ClusterOptions, by_tracks};
-use crate::extraction::{Extraction, Track};
+use super::{Bounds, ClusterOptions, voting};
+use crate::extraction::{Extraction, LocalSpeaker};
 use crate::grid::SLOTS;
+use crate::math::vector::{unit, unit_rows};
 use crate::timeline::{Binarizer, Diarized, Turn, TurnOptions, shaping};
-use crate::vector::{unit, unit_rows};
 
-/// A track with a lower mean over the shared frames is silent there.
+/// A local speaker with a lower mean over the shared frames is silent there.
 const MIN_ACTIVITY: f32 = 0.05;
 /// A lower correlation is chance.
 const MIN_CORRELATION: f32 = 0.5;
-/// A track that varies less, being all speech or all silence, correlates only by its noise.
+/// A local speaker that varies less, being all speech or all silence, correlates only by its noise.
 const MIN_VARIANCE: f32 = 0.01;
-/// Tracks that agree in time but less than this in voice straddle a change that the segmenter missed.
+/// Local speakers that agree in time, but have a lower cosine, straddle a change that the segmenter
+/// missed.
 const MIN_COSINE: f32 = 0.6;
-/// A chain counts as this much of a track's own speech, two seconds. It settles brief tracks, and
+/// A chain counts as this much of a local speaker's own speech, two seconds.
+/// It settles brief ones, and
 /// cannot drag a long one to the wrong speaker.
 const CHAIN_FRAMES: f32 = 120.0;
 
@@ -28,14 +30,14 @@ pub fn chained(
     options: ClusterOptions,
     turn_options: TurnOptions,
 ) -> Diarized {
-    let tracks = extraction.tracks();
-    let own = unit_rows(extraction.embeddings_of(&tracks).view());
-    let directions = chain_directions(extraction, &tracks, &own, probabilities);
+    let local_speakers = extraction.local_speakers();
+    let own = unit_rows(extraction.embeddings_of(&local_speakers).view());
+    let directions = chain_directions(extraction, &local_speakers, &own, probabilities);
     let centroids = super::refined(extraction, bounds, options).embeddings;
     let turns = binarize(
         extraction,
         probabilities,
-        &by_tracks::labels(extraction, &tracks, &directions, &centroids),
+        &voting::labels(extraction, &local_speakers, &directions, &centroids),
         centroids.nrows(),
         turn_options,
     );
@@ -52,26 +54,28 @@ fn pearson(a: ArrayView1<f32>, b: ArrayView1<f32>) -> Option<f32> {
     is_real.then(|| a.dot(&b) / (a_spread * b_spread).sqrt())
 }
 
-/// For each track, its own direction drawn toward that of its whole chain.
+/// For each local speaker, its own direction drawn toward that of its whole chain.
 fn chain_directions(
     extraction: &Extraction,
-    tracks: &[Track],
+    local_speakers: &[LocalSpeaker],
     own: &Array2<f32>,
     probabilities: ArrayView3<f32>,
 ) -> Array2<f32> {
     let (activity, geometry) = (extraction.activity(), extraction.geometry());
-    let first_frame = |track: &Track| geometry.first_frame(activity.window_index[track.window()]);
-    let mut chain: Vec<usize> = (0..tracks.len()).collect();
+    let first_frame =
+        |local: &LocalSpeaker| geometry.first_frame(activity.window_index[local.window()]);
+    let mut chain: Vec<usize> = (0..local_speakers.len()).collect();
     let evidence = own
-        * &Array1::from_iter(tracks.iter().map(|track| 1.0 + track.clean_frames as f32))
+        * &Array1::from_iter(local_speakers.iter().map(|local| 1.0 + local.clean_frames as f32))
             .insert_axis(ndarray::Axis(1));
     let mut sums = evidence.clone();
-    let positions: Vec<usize> = (0..tracks.len()).collect();
-    let windows: Vec<&[usize]> =
-        positions.chunk_by(|&a, &b| tracks[a].window() == tracks[b].window()).collect();
+    let positions: Vec<usize> = (0..local_speakers.len()).collect();
+    let windows: Vec<&[usize]> = positions
+        .chunk_by(|&a, &b| local_speakers[a].window() == local_speakers[b].window())
+        .collect();
     for [previous, next] in windows.array_windows() {
         let correlation = |earlier: usize, later: usize| {
-            let (one, other) = (&tracks[earlier], &tracks[later]);
+            let (one, other) = (&local_speakers[earlier], &local_speakers[later]);
             let shared = activity.frames.checked_sub(first_frame(other) - first_frame(one))?;
             let tail =
                 probabilities.slice(s![one.window(), activity.frames - shared.., one.row % SLOTS]);

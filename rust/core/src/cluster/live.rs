@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::{Matcher, MatcherOptions, Plda, TooManySpeakers};
-use crate::extraction::{Activity, EmbeddedWindow, tracks_of};
+use super::stretches::Stretches;
+use super::{Matcher, MatcherOptions, TooManySpeakers};
+use crate::extraction::{Activity, EmbeddedWindow, local_speakers_of};
 use crate::grid::{EMBEDDING_DIM, Geometry, SLOTS};
-use crate::timeline::{Stretches, Turn};
+use crate::plda::Plda;
+use crate::timeline::Turn;
 
 /// Seconds at the end of the latest window that later windows still get a vote on.
 const WAIT_SECONDS: f64 = 3.3;
@@ -41,18 +43,18 @@ impl Live {
         }
     }
 
-    /// Takes the next admitted window, and returns the turns that it settles.
+    /// Takes the next validated window, and returns the turns that it settles.
     pub fn push(&mut self, window: EmbeddedWindow) -> Result<Vec<Turn>, TooManySpeakers> {
         let step = self.geometry.frame.step;
         let first = self.geometry.first_frame(window.index);
         let mut labels = [None; SLOTS];
-        for track in tracks_of(0, &window.frames) {
-            let raw = &window.embeddings[track.row * EMBEDDING_DIM..][..EMBEDDING_DIM];
+        for local in local_speakers_of(0, &window.frames) {
+            let raw = &window.embeddings[local.row * EMBEDDING_DIM..][..EMBEDDING_DIM];
             let centred: Vec<f32> =
                 raw.iter().zip(&self.mean).map(|(value, mean)| value - mean).collect();
-            let speaker = self.matcher.identify(&centred, track.clean_frames as f64 * step)?;
+            let speaker = self.matcher.identify(&centred, local.clean_frames as f64 * step)?;
             // Somebody is talking, and the nearest voice is a better guess than silence.
-            labels[track.row] = speaker.or(self.matcher.nearest(&centred).map(|nearest| nearest.0));
+            labels[local.row] = speaker.or(self.matcher.nearest(&centred).map(|nearest| nearest.0));
         }
         // Before anybody has talked for long enough, whoever talks will be the first speaker.
         self.labels.extend(labels.map(|label| label.or(Some(0))));

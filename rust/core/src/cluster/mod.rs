@@ -1,21 +1,20 @@
 //! From an extraction to speakers and their turns.
 
 mod ahc;
-mod by_tracks;
 mod chaining;
 mod first_pass;
 mod live;
 mod online;
-mod plda;
 mod reconstruction;
 mod resegment;
+mod stretches;
 mod vbx;
+mod voting;
 
 pub use ahc::ahc;
 pub use chaining::chained;
 pub use live::Live;
 pub use online::{Matcher, MatcherOptions, TooManySpeakers, online};
-pub use plda::{Plda, PldaError, Unusable};
 pub use vbx::{Mixture, VbxOptions, vbx};
 
 use crate::extraction::Extraction;
@@ -29,12 +28,6 @@ pub struct ClusterOptions {
     pub threshold: f64,
     /// The constants of VBx.
     pub vbx: VbxOptions,
-}
-
-impl Default for ClusterOptions {
-    fn default() -> Self {
-        Self { threshold: 0.6, vbx: VbxOptions::default() }
-    }
 }
 
 /// The fewest and the most speakers to find.
@@ -63,18 +56,18 @@ impl Bounds {
 /// pyannote's community-1, except that bounds are met as resegmentation does instead of by k-means.
 pub fn community1(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
     let centroids = first_pass(extraction, options);
-    let result = by_tracks::reconstruct(extraction, &centroids, bounds.max);
+    let result = voting::reconstruct(extraction, &centroids, bounds.max);
     if centroids.nrows() >= bounds.min && result.speakers() <= bounds.max {
         return result;
     }
     let centroids =
         resegment::bounded_centroids(extraction, &centroids, bounds).unwrap_or(centroids);
-    by_tracks::reconstruct_first(extraction, &centroids, bounds.max)
+    voting::reconstruct_first(extraction, &centroids, bounds.max)
 }
 
 /// community-1's first pass, and then resegmentation.
 pub fn refined(extraction: &Extraction, bounds: Bounds, options: ClusterOptions) -> Diarized {
     let centroids = first_pass(extraction, options);
     resegment::diarize(extraction, &centroids, bounds)
-        .unwrap_or_else(|| by_tracks::reconstruct_first(extraction, &centroids, bounds.max))
+        .unwrap_or_else(|| voting::reconstruct_first(extraction, &centroids, bounds.max))
 }

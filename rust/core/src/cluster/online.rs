@@ -6,10 +6,11 @@ use ndarray::Array2;
 use thiserror::Error;
 
 use super::reconstruction::Reconstruction;
+use super::stretches::Stretches;
 use crate::extraction::Extraction;
 use crate::grid::EMBEDDING_DIM;
-use crate::timeline::{Diarized, Stretches};
-use crate::vector::{add_scaled, argmax, dot, normalise, unit};
+use crate::math::vector::{add_scaled, argmax, dot, normalise, unit};
+use crate::timeline::Diarized;
 
 const MAX_SPEAKERS: usize = 1024;
 const HISTORY: usize = 50;
@@ -25,12 +26,6 @@ pub struct MatcherOptions {
     pub embedding_threshold: f32,
     /// Seconds of speech that it takes to found a speaker.
     pub min_speech_duration: f64,
-}
-
-impl Default for MatcherOptions {
-    fn default() -> Self {
-        Self { speaker_threshold: 0.65, embedding_threshold: 0.45, min_speech_duration: 1.0 }
-    }
 }
 
 /// The matcher was about to found one speaker too many.
@@ -126,16 +121,16 @@ impl Speaker {
     }
 }
 
-/// Feeds every track to a matcher, in window order and then slot order.
+/// Feeds every local speaker to a matcher, in window order and then slot order.
 pub fn online(
     extraction: &Extraction,
     options: MatcherOptions,
 ) -> Result<Diarized, TooManySpeakers> {
     let mut matcher = Matcher::new(options);
     let mut labels = vec![None; extraction.embeddings().nrows()];
-    for track in extraction.tracks() {
-        let seconds = track.active_frames as f64 * extraction.geometry().frame.step;
-        labels[track.row] = matcher.identify(extraction.embedding(track.row), seconds)?;
+    for local in extraction.local_speakers() {
+        let seconds = local.active_frames as f64 * extraction.geometry().frame.step;
+        labels[local.row] = matcher.identify(extraction.embedding(local.row), seconds)?;
     }
     let (mut turns, mut votes) = (Reconstruction::new(extraction), Vec::new());
     for stretch in &Stretches::of(extraction).0 {
@@ -149,13 +144,19 @@ pub fn online(
 mod tests {
     use super::*;
 
+    const MATCHER: MatcherOptions = MatcherOptions {
+        speaker_threshold: 0.65,
+        embedding_threshold: 0.45,
+        min_speech_duration: 1.0,
+    };
+
     fn at_degrees(angle: f32) -> [f32; 2] {
         [angle.to_radians().cos(), angle.to_radians().sin()]
     }
 
     #[test]
     fn a_stranger_needs_a_second_of_speech_and_a_far_match_teaches_nothing() {
-        let mut matcher = Matcher::new(MatcherOptions::default());
+        let mut matcher = Matcher::new(MATCHER);
         let mut identify = |angle, seconds| matcher.identify(&at_degrees(angle), seconds).unwrap();
         assert_eq!(identify(0.0, 0.9), None);
         assert_eq!(identify(0.0, 1.0), Some(0));
@@ -165,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_near_match_blends_the_history_with_itself() {
-        let mut matcher = Matcher::new(MatcherOptions::default());
+        let mut matcher = Matcher::new(MATCHER);
         for angle in [0.0, 40.0] {
             matcher.identify(&at_degrees(angle), 1.0).unwrap();
         }
@@ -176,8 +177,7 @@ mod tests {
 
     #[test]
     fn the_speaker_after_the_limit_is_an_error() {
-        let mut matcher =
-            Matcher::new(MatcherOptions { speaker_threshold: 0.0, ..MatcherOptions::default() });
+        let mut matcher = Matcher::new(MatcherOptions { speaker_threshold: 0.0, ..MATCHER });
         let mut found = |index: usize| matcher.identify(&at_degrees(index as f32 / 3.0), 1.0);
         assert!((0..MAX_SPEAKERS).all(|index| found(index).is_ok()));
         assert!(found(MAX_SPEAKERS).is_err());

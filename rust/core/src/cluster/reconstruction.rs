@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use ndarray::ArrayView2;
 
+use super::stretches::Stretch;
 use crate::extraction::Extraction;
 use crate::grid::Grid;
-use crate::timeline::{Diarized, Stretch, Turn, TurnBuilder};
+use crate::timeline::{Diarized, Turn, TurnBuilder};
 
 /// The overlapping and the exclusive turns of one extraction, fed in time order.
 pub struct Reconstruction {

@@ -1,6 +1,21 @@
-//! VBx without its HMM: a Bayesian mixture over PLDA features that starves surplus clusters.
+//! VBx without its HMM: a Bayesian mixture over PLDA features, in which surplus clusters lose their
+//! prior.
 //!
-//! Responsibilities are summed as they are computed, so no n-by-K matrix is ever held.
+//! Landini et al., "Bayesian HMM clustering of x-vector sequences (VBx) in speaker diarization",
+//! Computer Speech & Language, 2022. Row `t` has the features `x[t]`, and `psi` is the PLDA's
+//! variance between speakers. Products of vectors are by element, and `.` is the inner product.
+//! With `rho[t] = sqrt(psi) x[t]`, each iteration updates every speaker `s`:
+//!
+//! ```text
+//! variance[s] = 1 / (1 + fa / fb psi sum_t gamma[t, s])              the paper's inverse of L
+//! mean[s]     = fa / fb variance[s] sum_t gamma[t, s] rho[t]         the paper's alpha
+//! ln p[t, s]  = fa (mean[s] . rho[t] - psi . (variance[s] + mean[s]^2) / 2) + constant
+//! gamma[t, s] = softmax_s(ln p[t, s] + ln prior[s])                  the responsibilities
+//! prior[s]    = sum_t gamma[t, s] / sum_t,s gamma[t, s]
+//! ```
+//!
+//! It stops when the evidence lower bound (ELBO) no longer rises. Responsibilities are summed as
+//! they are computed, so no n-by-K matrix is ever held.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, linalg::general_mat_mul, s};
 use rayon::prelude::*;
@@ -28,13 +43,9 @@ pub struct VbxOptions {
     pub max_iterations: usize,
 }
 
-impl Default for VbxOptions {
-    fn default() -> Self {
-        Self { fa: 0.07, fb: 0.8, max_iterations: 20 }
-    }
-}
-
+/// The first responsibilities are a softmax of the labels, one-hot and scaled by this.
 const INITIAL_SHARPNESS: f64 = 7.0;
+/// A smaller rise of the ELBO ends the iterations.
 const TOLERANCE: f64 = 1e-4;
 
 /// The outcome of [`vbx`].
@@ -84,7 +95,9 @@ pub fn vbx(
 
 /// Sums over rows, weighted by each component's responsibility.
 struct Totals {
+    /// `sum_t gamma[t, s]`.
     mass: Array1<f64>,
+    /// `sum_t gamma[t, s] rho[t]`.
     rho: Array2<f64>,
     log_likelihood: f64,
 }
@@ -119,6 +132,7 @@ struct Model {
     intercepts: Array1<f64>,
     /// For each component, its column and its share of that column.
     shares: Vec<(usize, f64)>,
+    /// The ELBO's term for the speakers: minus `fb` times their divergence from the prior.
     regulariser: f64,
 }
 

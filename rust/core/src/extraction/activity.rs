@@ -2,9 +2,9 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::Track;
+use super::LocalSpeaker;
 use crate::grid::{Geometry, SLOTS};
-use crate::vector::{argmax, vectorised};
+use crate::math::vector::{argmax, vectorised};
 
 /// The slots that talk in one frame, one bit each.
 pub type SlotSet = u8;
@@ -58,22 +58,22 @@ fn frames_where(frames: &[SlotSet], test: impl Fn(SlotSet) -> bool) -> usize {
 }
 
 /// The slots that talk in the window at position `window`.
-pub fn tracks_of(window: usize, frames: &[SlotSet]) -> impl Iterator<Item = Track> {
-    let track = move |slot: usize| Track {
+pub fn local_speakers_of(window: usize, frames: &[SlotSet]) -> impl Iterator<Item = LocalSpeaker> {
+    let local = move |slot: usize| LocalSpeaker {
         row: window * SLOTS + slot,
         active_frames: frames_where(frames, |set| set & (1 << slot) != 0),
         clean_frames: frames_where(frames, |set| set == 1 << slot),
     };
-    (0..SLOTS).map(track).filter(|track| track.active_frames > 0)
+    (0..SLOTS).map(local).filter(|local| local.active_frames > 0)
 }
 
 /// `[3, frames]` masks of one window: each slot's frames without overlap, if it has enough of them.
 pub fn pooling_masks(frames: &[SlotSet]) -> Array2<f32> {
     let mut masks = Array2::zeros((SLOTS, frames.len()));
-    for track in tracks_of(0, frames) {
-        let own = 1 << track.row;
-        let heeded = if track.clean_frames > MIN_CLEAN_FRAMES { SlotSet::MAX } else { own };
-        for (weight, set) in masks.row_mut(track.row).iter_mut().zip(frames) {
+    for local in local_speakers_of(0, frames) {
+        let own = 1 << local.row;
+        let heeded = if local.clean_frames > MIN_CLEAN_FRAMES { SlotSet::MAX } else { own };
+        for (weight, set) in masks.row_mut(local.row).iter_mut().zip(frames) {
             *weight = f32::from(set & heeded == own);
         }
     }

@@ -7,9 +7,9 @@ use ndarray::Array2;
 
 use super::ExtractionError as Error;
 use super::{Activity, Extraction, ShortWindows, SlotSet};
-use crate::cluster::Plda;
 use crate::grid::{EMBEDDING_DIM, Geometry, Grid, MAX_FRAMES, SLOTS};
-use crate::vector::vectorised;
+use crate::math::vector::vectorised;
+use crate::plda::Plda;
 
 /// The segmentations, in either of their forms.
 pub enum Cells<'a> {
@@ -189,7 +189,7 @@ fn check_usable(activity: &Activity, embeddings: &[f32], plda: &Plda) -> Result<
         let active = activity.window(window).iter().fold(0, |all, set| all | set);
         for (slot, row) in rows.as_chunks::<EMBEDDING_DIM>().0.iter().enumerate() {
             if active >> slot & 1 == 1 {
-                plda.admit(row).map_err(|reason| Error::UnusableEmbedding {
+                plda.validate(row).map_err(|reason| Error::UnusableEmbedding {
                     window,
                     slot,
                     reason,

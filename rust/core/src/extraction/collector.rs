@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Activity, Cells, Extraction, ExtractionError, Parts, ShortWindows, SlotSet};
-use crate::cluster::{Plda, Unusable};
 use crate::grid::{EMBEDDING_DIM, Geometry};
+use crate::plda::{Plda, Unusable};
 
 /// A window that both networks have seen.
 #[derive(Clone, Debug)]
@@ -19,11 +19,11 @@ pub struct EmbeddedWindow {
 
 impl EmbeddedWindow {
     /// Zeroes the rows of silent slots, and drops every slot whose row the clusterers refuse.
-    pub fn admitted(mut self, plda: &Plda) -> Result<Self, ExtractionError> {
+    pub fn validated(mut self, plda: &Plda) -> Result<Self, ExtractionError> {
         let active = self.frames.iter().fold(0, |all, set| all | set);
         for (slot, row) in self.embeddings.as_chunks_mut::<EMBEDDING_DIM>().0.iter_mut().enumerate()
         {
-            match (active >> slot & 1 == 1).then(|| plda.admit(row)) {
+            match (active >> slot & 1 == 1).then(|| plda.validate(row)) {
                 Some(Ok(())) => {}
                 Some(Err(reason @ Unusable::NotFinite)) => {
                     return Err(ExtractionError::UnusableEmbedding {
@@ -58,7 +58,7 @@ impl Collector {
 
     /// Adds the next window.
     pub fn push(&mut self, window: EmbeddedWindow) -> Result<(), ExtractionError> {
-        let window = window.admitted(&self.plda)?;
+        let window = window.validated(&self.plda)?;
         self.activity.frames = window.frames.len();
         self.activity.window_index.push(window.index);
         self.activity.sets.extend(window.frames);

@@ -2,8 +2,8 @@
 
 use thiserror::Error;
 
-use crate::cluster::Unusable;
 use crate::grid::{Grid, MAX_FRAMES};
+use crate::plda::Unusable;
 
 /// A failed check. The first fourteen variants are in the order of the checks.
 #[derive(Debug, Error)]

@@ -3,30 +3,30 @@
 mod activity;
 mod checks;
 mod collector;
+mod disagreement;
 mod error;
 mod pooling;
-mod segmenter;
 mod shared_trunk;
 mod short_windows;
 
 pub use activity::{
-    Activity, SlotSet, active_sets, decode_powerset, pooling_masks, slot_probabilities, tracks_of,
-    window_cells,
+    Activity, SlotSet, active_sets, decode_powerset, local_speakers_of, pooling_masks,
+    slot_probabilities, window_cells,
 };
 pub use checks::{Cells, Parts};
 pub use collector::{Collector, EmbeddedWindow};
+pub use disagreement::disagreement;
 pub use error::ExtractionError;
 pub use pooling::{EmbeddingHead, TRUNK_STEP_SAMPLES};
-pub use segmenter::{SincFront, disagreement};
-pub use shared_trunk::{Purpose, SharedTrunk, step_at};
+pub use shared_trunk::{Coverage, SharedTrunk, step_at};
 pub use short_windows::{Scale, ShortWindows};
 
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 
-use crate::cluster::Plda;
 use crate::grid::{EMBEDDING_DIM, Geometry, SLOTS};
+use crate::plda::Plda;
 
 /// A checked extraction. [`Parts::check`] is the only way to make one.
 #[derive(Debug)]
@@ -42,7 +42,7 @@ pub struct Extraction {
 
 /// One local speaker of one window.
 #[derive(Clone, Copy, Debug)]
-pub struct Track {
+pub struct LocalSpeaker {
     /// Its row of the embeddings: `window * 3 + slot`.
     pub row: usize,
     /// Frames in which it talks.
@@ -51,7 +51,7 @@ pub struct Track {
     pub clean_frames: usize,
 }
 
-impl Track {
+impl LocalSpeaker {
     /// The position of its window among those that ran.
     pub fn window(&self) -> usize {
         self.row / SLOTS
@@ -75,9 +75,10 @@ impl Extraction {
         &values[row * EMBEDDING_DIM..][..EMBEDDING_DIM]
     }
 
-    /// The embeddings of `tracks`, one a row.
-    pub fn embeddings_of(&self, tracks: &[Track]) -> Array2<f32> {
-        self.embeddings.select(Axis(0), &tracks.iter().map(|track| track.row).collect::<Vec<_>>())
+    /// The embeddings of `local_speakers`, one a row.
+    pub fn embeddings_of(&self, local_speakers: &[LocalSpeaker]) -> Array2<f32> {
+        self.embeddings
+            .select(Axis(0), &local_speakers.iter().map(|local| local.row).collect::<Vec<_>>())
     }
 
     /// Speakers talking in each output frame.
@@ -106,8 +107,8 @@ impl Extraction {
     }
 
     /// Every slot with an active frame, in window order and then slot order.
-    pub fn tracks(&self) -> Vec<Track> {
+    pub fn local_speakers(&self) -> Vec<LocalSpeaker> {
         let windows = self.activity.windows().enumerate();
-        windows.flat_map(|(window, (_, frames))| tracks_of(window, frames)).collect()
+        windows.flat_map(|(window, (_, frames))| local_speakers_of(window, frames)).collect()
     }
 }

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 use crate::features::HOP;
-use crate::vector::{slices, vectorised};
+use crate::math::vector::{slices, vectorised};
 
 /// Samples between trunk frames: 80 ms.
 pub const TRUNK_STEP_SAMPLES: usize = 8 * HOP;
@@ -68,7 +68,7 @@ fn weighted_statistics(pool: &[(f32, &[f32])], mean: &mut [f32], deviation: &mut
     let freedom = total - squares / total + EPSILON;
     vectorised(|| {
         for &(weight, frame) in pool {
-            crate::vector::add_scaled(mean, weight, frame);
+            crate::math::vector::add_scaled(mean, weight, frame);
         }
         mean.iter_mut().for_each(|sum| *sum /= total);
         for &(weight, frame) in pool {

@@ -63,6 +63,6 @@ mod tests {
         tone.chunks(333).for_each(|piece| pieces.push(piece));
         assert_eq!(whole.powers(), pieces.powers());
         assert_eq!(whole.powers().nrows(), 12);
-        assert_eq!(crate::vector::argmax(whole.powers().row(5)), Some(4));
+        assert_eq!(crate::math::vector::argmax(whole.powers().row(5)), Some(4));
     }
 }

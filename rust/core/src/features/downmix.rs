@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use crate::vector::argmax;
+use crate::math::vector::argmax;
 
 /// A channel whose correlation with the loudest one is below this is wired the wrong way round.
 const INVERTED: f64 = -0.5;

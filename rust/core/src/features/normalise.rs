@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 
-use crate::vector::quantile;
+use crate::math::vector::quantile;
 
 /// A frame whose mean log energy is this far (43 dB) under that of loud speech has been muted.
 const MUTED: f32 = 10.0;

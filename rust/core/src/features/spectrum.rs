@@ -7,7 +7,7 @@ use realfft::{RealFftPlanner, RealToComplex};
 
 use super::{FRAME_SAMPLES, HOP};
 use crate::grid::SAMPLE_RATE;
-use crate::vector::vectorised;
+use crate::math::vector::vectorised;
 
 const FFT_SIZE: usize = 512;
 const BINS: usize = FFT_SIZE / 2 + 1;

@@ -2,11 +2,9 @@
 
 mod hysteresis;
 pub mod shaping;
-mod stretches;
 mod turns;
 
 pub use hysteresis::{Binarizer, TurnOptions};
-pub use stretches::{Stretch, Stretches};
 pub use turns::{Diarized, TurnBuilder};
 
 /// One speaker talking without a break.

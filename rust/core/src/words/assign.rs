@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::{Word, bond};
+use crate::math::viterbi::Viterbi;
 use crate::timeline::{Turn, shaping};
 
 // Votes and costs are in words: one that lies wholly in a turn gives its speaker 1.
@@ -24,7 +25,8 @@ const SHORTEST_WORD: f64 = 0.02;
 pub fn assign(turns: &[Turn], words: &[Word]) -> Option<Vec<usize>> {
     let mut turns = shaping::merge_gaps(turns, 0.0);
     Turn::sort(&mut turns);
-    (!turns.is_empty()).then(|| best_path(words, &Votes::sweep(&turns, words)))
+    let speakers = Turn::speaker_count(&turns);
+    (speakers > 0).then(|| best_path(words, &Votes::sweep(&turns, words), speakers))
 }
 
 /// Each word's votes, as `(speaker, vote)`. Every word has at least one.
@@ -75,39 +77,14 @@ impl Votes {
     }
 }
 
-/// A path that ends in one speaker's run of words.
-#[derive(Clone, Copy)]
-struct Path {
-    speaker: usize,
-    score: f64,
-    first_word: usize,
-}
-
-/// Viterbi's algorithm over the few speakers who are in the running at each word.
-fn best_path(words: &[Word], votes: &Votes) -> Vec<usize> {
-    let mut paths: Vec<Path> = Vec::new();
-    let mut best: Vec<Path> = Vec::with_capacity(words.len());
+fn best_path(words: &[Word], votes: &Votes, speakers: usize) -> Vec<usize> {
+    let mut search = Viterbi::new(speakers);
     for (index, word) in words.iter().enumerate() {
-        let after_change = best.last().map_or(0.0, |leader| {
-            let bond = bond(&words[index - 1], word).unwrap_or(f64::INFINITY);
-            leader.score - CHANGE - CHANGE_IN_PHRASE * bond
-        });
-        paths.retain(|path| path.score >= after_change);
-        for &(speaker, vote) in &votes.all[votes.of_word[index].clone()] {
-            let (speaker, vote) = (speaker as usize, f64::from(vote));
-            match paths.iter_mut().find(|path| path.speaker == speaker) {
-                Some(path) => path.score += vote,
-                None => paths.push(Path { speaker, score: after_change + vote, first_word: index }),
-            }
-        }
-        best.extend(paths.iter().copied().reduce(|a, b| if b.score > a.score { b } else { a }));
+        let bond = index.checked_sub(1).and_then(|previous| bond(&words[previous], word));
+        let change_cost = CHANGE + CHANGE_IN_PHRASE * bond.unwrap_or(f64::INFINITY);
+        let own_votes = &votes.all[votes.of_word[index].clone()];
+        let gains = own_votes.iter().map(|&(speaker, vote)| (speaker as usize, f64::from(vote)));
+        search.advance(change_cost, gains);
     }
-
-    let mut speakers = vec![0; words.len()];
-    let mut end = words.len();
-    while let Some(path) = best[..end].last() {
-        speakers[path.first_word..end].fill(path.speaker);
-        end = path.first_word;
-    }
-    speakers
+    search.best_path()
 }

@@ -8,7 +8,7 @@ use super::embeddings::BLOCK;
 use super::speech::Speech;
 use crate::extraction::Scale;
 use crate::grid::EMBEDDING_DIM;
-use crate::vector::{add_scaled, slices, unit_rows};
+use crate::math::vector::{add_scaled, slices, unit_rows};
 
 /// A label for each segment. A cluster may be empty.
 #[derive(Clone)]

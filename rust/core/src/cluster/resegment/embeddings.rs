@@ -6,7 +6,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, Axis};
 
 use crate::extraction::{Scale, ShortWindows};
-use crate::vector::{dot, quantile, slices, unit_rows};
+use crate::math::vector::{dot, quantile, slices, unit_rows};
 
 /// Embeddings that are widened to `f32` at one time.
 pub const BLOCK: usize = 1024;

@@ -20,8 +20,8 @@ use ndarray::Array2;
 
 use super::Bounds;
 use crate::extraction::Extraction;
+use crate::math::vector::unit_rows;
 use crate::timeline::Diarized;
-use crate::vector::unit_rows;
 use clusters::Clusters;
 use merging::merge;
 use speech::Speech;

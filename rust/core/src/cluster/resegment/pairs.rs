@@ -26,7 +26,7 @@ use super::speech::Speech;
 use crate::cluster::Bounds;
 use crate::cluster::first_pass::window_weights;
 use crate::extraction::ShortWindows;
-use crate::vector::dot;
+use crate::math::vector::dot;
 
 const BASE_THRESHOLD: f32 = 0.63;
 const TURN_WEIGHT: f32 = 0.19;

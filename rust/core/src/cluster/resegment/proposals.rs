@@ -7,7 +7,7 @@ use super::embeddings::BLOCK;
 use super::speech::Speech;
 use crate::extraction::Scale;
 use crate::grid::EMBEDDING_DIM;
-use crate::vector::{add_scaled, argmax, dot, normalise, slices, unit_rows};
+use crate::math::vector::{add_scaled, argmax, dot, normalise, slices, unit_rows};
 
 /// An embedding with a lower cosine to every centroid may be somebody new.
 const OUTLIER_COSINE: f32 = 0.55;

@@ -8,9 +8,9 @@ use half::f16;
 use ndarray::Axis;
 
 use super::embeddings::Embeddings;
+use crate::cluster::stretches::Stretches;
 use crate::extraction::{Extraction, ShortWindows};
 use crate::grid::SLOTS;
-use crate::timeline::Stretches;
 
 /// Solo speech within one stretch and one cell, so that it has one embedding and one set of votes.
 pub struct Segment {

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use half::f16;
 use ndarray::{Array1, Array2};
 
-use crate::cluster::{Bounds, ClusterOptions, Plda, community1, refined};
+use crate::cluster::{Bounds, ClusterOptions, VbxOptions, community1, refined};
 use crate::extraction::{Cells, Extraction, Parts, ShortWindows};
 use crate::grid::{EMBEDDING_DIM, Geometry, Grid, SLOTS, WINDOW_FRAMES};
+use crate::plda::Plda;
 use crate::score::score;
 use crate::timeline::{Diarized, Turn};
+
+const OPTIONS: ClusterOptions =
+    ClusterOptions { threshold: 0.6, vbx: VbxOptions { fa: 0.07, fb: 0.8, max_iterations: 20 } };
 
 /// A conversation in which the segmenter hears only one local speaker, as it does with alike voices.
 struct Conversation {
@@ -102,7 +106,7 @@ impl Conversation {
     }
 
     fn diarize(&self, bounds: Bounds) -> Diarized {
-        refined(&self.extraction(), bounds, ClusterOptions::default())
+        refined(&self.extraction(), bounds, OPTIONS)
     }
 
     fn speakers(&self) -> usize {
@@ -167,7 +171,7 @@ fn a_count_decides_a_close_call_in_either_clustering() {
     let conversation = Conversation::new(&[(0, 30.0), (1, 70.0)], 0.5, 0.8);
     assert_eq!(conversation.speakers(), 1);
     assert!(conversation.confused_seconds(&conversation.diarize(exactly(2))) < 1.0);
-    let by_votes = community1(&conversation.extraction(), exactly(2), ClusterOptions::default());
+    let by_votes = community1(&conversation.extraction(), exactly(2), OPTIONS);
     assert!(conversation.confused_seconds(&by_votes) < 3.0);
 }
 

@@ -11,9 +11,10 @@ use super::{confidence, viterbi};
 use crate::cluster::Bounds;
 use crate::cluster::first_pass::assign;
 use crate::cluster::reconstruction::Reconstruction;
-use crate::extraction::{Extraction, Track};
-use crate::timeline::{Diarized, Stretch};
-use crate::vector::{argmax, unit_rows};
+use crate::cluster::stretches::Stretch;
+use crate::extraction::{Extraction, LocalSpeaker};
+use crate::math::vector::{argmax, unit_rows};
+use crate::timeline::Diarized;
 
 /// What the logarithm of a cluster's talk time adds to a local speaker's cosine to it.
 const TALK_WEIGHT: f32 = 0.07;
@@ -31,37 +32,41 @@ pub struct Speakers {
 impl Speakers {
     /// The clusters, and beside a lone one somebody who is heard only over it, if there is reason.
     pub fn new(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Self {
-        let (extraction, tracks) = (speech.extraction, speech.extraction.tracks());
+        let (extraction, local_speakers) = (speech.extraction, speech.extraction.local_speakers());
         let rows = extraction.embeddings().nrows();
-        let embeddings = extraction.embeddings_of(&tracks);
+        let embeddings = extraction.embeddings_of(&local_speakers);
         let directions = unit_rows((&embeddings - &speech.embeddings.mean).view());
         let scores = directions.dot(&clusters.centroids().t());
-        let mut scores = scores + talk_priors(speech, clusters, &tracks);
-        let mut local_labels = assign(&tracks, scores.view(), rows);
+        let mut scores = scores + talk_priors(speech, clusters, &local_speakers);
+        let mut local_labels = assign(&local_speakers, scores.view(), rows);
         let mut centroids = clusters.raw_centroids(speech);
         if clusters.len() == 1 && bounds.max > 1 && overlap_shows_another(extraction, bounds) {
-            let unlabelled = |at: usize| f32::from(local_labels[tracks[at].row].is_none());
-            let misfits = (0..tracks.len()).map(|at| (unlabelled(at), -scores[(at, 0)]));
+            let unlabelled = |at: usize| f32::from(local_labels[local_speakers[at].row].is_none());
+            let misfits = (0..local_speakers.len()).map(|at| (unlabelled(at), -scores[(at, 0)]));
             let other = argmax(misfits).expect("somebody talks");
             centroids.push_row(embeddings.row(other)).expect("the widths agree");
             let cosines = directions.dot(&directions.row(other));
             scores.push_column(cosines.view()).expect("the heights agree");
-            local_labels = assign(&tracks, scores.view(), rows);
+            local_labels = assign(&local_speakers, scores.view(), rows);
         }
         Self { centroids, local_labels }
     }
 }
 
-/// `[tracks, clusters]`. A local speaker with little clear speech is most likely somebody who talks
-/// much, in the same window and in all.
-fn talk_priors(speech: &Speech, clusters: &Clusters, tracks: &[Track]) -> Array2<f32> {
+/// `[local speakers, clusters]`. A local speaker with little clear speech is most likely somebody
+/// who talks much, in the same window and in all.
+fn talk_priors(
+    speech: &Speech,
+    clusters: &Clusters,
+    local_speakers: &[LocalSpeaker],
+) -> Array2<f32> {
     let mut overall = vec![0.0f32; clusters.len()];
     for (segment, &label) in speech.segments.iter().zip(&clusters.labels) {
         overall[label] += segment.seconds;
     }
     let windows = speech.local_seconds(&clusters.labels);
-    Array2::from_shape_fn((tracks.len(), clusters.len()), |(at, cluster)| {
-        let slots = windows[tracks[at].window()].get(&cluster);
+    Array2::from_shape_fn((local_speakers.len(), clusters.len()), |(at, cluster)| {
+        let slots = windows[local_speakers[at].window()].get(&cluster);
         let nearby: f32 = slots.map_or(0.0, |slots| slots.iter().sum());
         TALK_WEIGHT * (nearby.ln_1p() + overall[cluster].ln_1p())
     })

@@ -7,7 +7,8 @@ use super::clusters::Clusters;
 use super::embeddings::BLOCK;
 use super::speech::{Segment, Speech};
 use crate::extraction::Scale;
-use crate::vector::{add_scaled, argmax, slices};
+use crate::math::vector::{argmax, slices};
+use crate::math::viterbi::Viterbi;
 
 /// What a unanimous vote of the local speakers is worth, in cosine.
 const VOTE_WEIGHT: f32 = 0.06;
@@ -54,16 +55,20 @@ fn best_labels(
     votes: Option<&[Option<usize>]>,
     mut observe: impl FnMut(&[f32]),
 ) -> Vec<usize> {
-    let mut search = Search::new(centroids);
+    let has_centroid = |&cluster: &usize| centroids.row(cluster).iter().any(|&value| value != 0.0);
+    let candidates: Vec<usize> = (0..centroids.nrows()).filter(has_centroid).collect();
+    let mut search = Viterbi::new(centroids.nrows());
     for batch in speech.segments.chunks(BLOCK * rayon::current_num_threads()) {
         let score = |block| scores(speech, block, scale, centroids, votes);
         let blocks: Vec<Array2<f32>> = batch.par_chunks(BLOCK).map(score).collect();
         for (segment, scores) in batch.iter().zip(blocks.iter().flat_map(slices)) {
-            search.advance(segment, scores);
+            let change_cost = if segment.follows_break { BREAK_COST } else { CHANGE_COST };
+            let gain = |&cluster: &usize| (cluster, segment.seconds * scores[cluster]);
+            search.advance(change_cost, candidates.iter().map(gain));
             observe(scores);
         }
     }
-    search.finish()
+    search.best_path()
 }
 
 /// `[segments, clusters]`: the embedding's cosine to each centroid, plus the votes.
@@ -88,52 +93,4 @@ fn scores(
         }
     }
     scores
-}
-
-/// A change always comes from the best path so far, so each step need only keep that path's last
-/// cluster and where its run began.
-struct Search {
-    /// Added to each cluster's score at each step, to keep the empty ones out.
-    penalties: Vec<f32>,
-    /// The score of the best path that ends in each cluster, less the best of them.
-    totals: Vec<f32>,
-    run_starts: Vec<usize>,
-    best_runs: Vec<(usize, usize)>,
-}
-
-impl Search {
-    fn new(centroids: &Array2<f32>) -> Self {
-        let penalty = |row: &[f32]| if row.iter().all(|&value| value == 0.0) { -1e9 } else { 0.0 };
-        Self {
-            penalties: slices(centroids).into_iter().map(penalty).collect(),
-            totals: vec![0.0; centroids.nrows()],
-            run_starts: vec![0; centroids.nrows()],
-            best_runs: Vec::new(),
-        }
-    }
-
-    fn advance(&mut self, segment: &Segment, scores: &[f32]) {
-        let after_change = -if segment.follows_break { BREAK_COST } else { CHANGE_COST };
-        for (total, start) in self.totals.iter_mut().zip(&mut self.run_starts) {
-            if *total < after_change {
-                (*total, *start) = (after_change, self.best_runs.len());
-            }
-        }
-        add_scaled(&mut self.totals, segment.seconds, scores);
-        add_scaled(&mut self.totals, 1.0, &self.penalties);
-        let best = argmax(&self.totals).unwrap_or(0);
-        let top = self.totals[best];
-        self.totals.iter_mut().for_each(|total| *total -= top);
-        self.best_runs.push((best, self.run_starts[best]));
-    }
-
-    fn finish(self) -> Vec<usize> {
-        let mut labels = vec![0; self.best_runs.len()];
-        let mut end = labels.len();
-        while let Some(&(cluster, start)) = self.best_runs[..end].last() {
-            labels[start..end].fill(cluster);
-            end = start;
-        }
-        labels
-    }
 }

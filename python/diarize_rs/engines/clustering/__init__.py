@@ -1,0 +1,1 @@
+"""The engines that segment, embed and cluster. They share one extractor."""

@@ -1,0 +1,5 @@
+"""Reading and writing files safely, whatever their format."""
+
+import os
+
+type StrPath = str | os.PathLike[str]

@@ -1,0 +1,1 @@
+"""End-to-end neural diarization (EEND) networks: Sortformer and Nemotron 3."""

@@ -1,0 +1,1 @@
+"""The embedder: its contract in `network`, and its form for each runtime."""

@@ -1,0 +1,1 @@
+"""The segmenter: its contract in `network`, and its form for each runtime."""

@@ -1,0 +1,1 @@
+"""What is done with a result's speakers: their voices, names, words and audio."""
