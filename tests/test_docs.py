@@ -75,7 +75,10 @@ def files(pipeline, tmp_path_factory):
 @pytest.mark.heavy
 @pytest.mark.filterwarnings("ignore:.*speaker slots")
 @pytest.mark.parametrize("page", pages("python"))
-def test_the_python_examples_run(page, files, published, tmp_path, monkeypatch):
+def test_the_python_examples_run(page, files, published, tmp_path, monkeypatch, caplog):
+    caplog.set_level(
+        "WARNING", "diarize_rs"
+    )  # It is put back afterwards, whatever an example sets.
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     monkeypatch.setenv("DIARIZE_RS_MODELS", str(shutil.copytree(published, "models")))
     names = {}

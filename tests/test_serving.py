@@ -89,6 +89,8 @@ def test_a_stream_takes_its_own_options(pipeline):
         (lambda own: own(CLIP, clustering="online", num_speakers=2), "a number of speakers"),
         (lambda own: own.stream(vad_filter=True), "vad_filter does not apply to streams"),
         (lambda own: own.extract(CLIP, cluster_options=ClusterOptions()), "to extraction"),
+        (lambda own: own(CLIP, cluster_options={"fb": 2}), "must be a ClusterOptions"),
+        (lambda _: Pipeline.from_pretrained(exact=True, clustering="online"), "exact does not"),
         (lambda own: own.by_channel(CLIP, num_speakers=2), "by channel cannot"),
     ],
 )
@@ -144,9 +146,25 @@ def test_a_pipeline_that_has_run_serves_other_processes(models, method):
         assert_identical(workers.apply_async(pipeline, [EXAMPLE]).get(300), expected)
 
 
-def test_a_pickle_is_small_and_loads_once_in_a_process(pipeline):
-    pickled = pickle.dumps(pipeline.prewarm())
-    assert len(pickled) < 2000 and pickle.loads(pickled) is pickle.loads(pickled)
+def test_pickles_are_small_and_share_their_models_whatever_their_defaults(models, caplog):
+    with caplog.at_level(logging.INFO, "diarize_rs"):
+        for count in (1, 2, 3):
+            pickled = pickle.dumps(
+                Pipeline.from_pretrained(models=models, threads=5, max_speakers=count)
+            )
+            assert len(pickled) < 2000 and len(pickle.loads(pickled)(EXAMPLE).speakers) == count
+    assert caplog.text.count("loading the segmenter") == 1
+
+
+@pytest.mark.usefixtures("models")
+def test_a_stream_can_be_finished_as_python_exits():
+    code = """
+import atexit, sys, diarize_rs
+atexit.register(lambda: print(len(live.finish().speakers)))
+live = diarize_rs.Pipeline.from_pretrained(clustering="online").stream()
+live.push(diarize_rs.Audio(sys.argv[1], end=4.5).read())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code, EXAMPLE]).strip() == b"1"
 
 
 @pytest.mark.usefixtures("models")

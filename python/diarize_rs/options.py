@@ -17,6 +17,7 @@ Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"
 Clustering = Literal["refined", "community1", "online"]
 
 DEFAULT_ENGINE: EngineName = "community1"
+MAX_THREADS = 1024
 
 
 def require_choice(name: str, value: object, choices: object) -> None:
@@ -62,8 +63,8 @@ class ClusterOptions:
 
     Attributes:
         threshold: The distance between unit embeddings up to which AHC merges.
-        fa: VBx's weight of evidence; higher finds more speakers.
-        fb: VBx's cost of a speaker; higher finds fewer.
+        fa: VBx's acoustic scaling factor; higher finds more speakers.
+        fb: VBx's speaker regularisation coefficient; higher finds fewer.
         max_iterations: The most VBx iterations.
     """
 
@@ -86,7 +87,7 @@ class MatcherOptions:
     Attributes:
         speaker_threshold: The cosine distance below which speech is a known speaker's.
         embedding_threshold: The distance below which it also updates that speaker.
-        min_speech_duration: Seconds of speech that it takes to found a speaker.
+        min_speech_duration: Seconds of speech that it takes to create a speaker.
     """
 
     speaker_threshold: float = 0.65
@@ -124,7 +125,10 @@ class TurnOptions:
 
 @dataclass(frozen=True)
 class ComputeUnits:
-    """Where CoreML may run each model. Segmentation is float32, which the Neural Engine is not."""
+    """Where CoreML may run each model. `streaming` is Sortformer or Nemotron 3.
+
+    Segmentation is float32, which the Neural Engine does not run.
+    """
 
     segmentation: Units = "cpu"
     embedding: Units = "ane"
@@ -178,7 +182,7 @@ class LoadOptions:
         require_choice("embedding_backend", self.embedding_backend or "auto", Backend)
         require_choice("precision", self.precision, Precision)
         if self.threads is not None:
-            require_whole("threads", self.threads, 1, 1024)
+            require_whole("threads", self.threads, 1, MAX_THREADS)
         if isinstance(self.compute_units, str):
             require_choice("compute_units", self.compute_units, Units)
 
@@ -187,6 +191,14 @@ class LoadOptions:
         """The compute units of each model."""
         given = self.compute_units or ComputeUnits()
         return ComputeUnits(given, given, given) if isinstance(given, str) else given
+
+
+_OPTION_CLASSES = {
+    "window_options": WindowOptions,
+    "cluster_options": ClusterOptions,
+    "matcher_options": MatcherOptions,
+    "turn_options": TurnOptions,
+}
 
 
 class CallArguments(TypedDict, total=False):
@@ -220,6 +232,9 @@ class CallOptions:
     def __post_init__(self) -> None:
         if self.clustering is not None:
             require_choice("clustering", self.clustering, Clustering)
+        for name, kind in _OPTION_CLASSES.items():
+            if not isinstance(value := getattr(self, name), kind | None):
+                raise OptionError(f"{name} must be a {kind.__name__}, not {value!r:.40}")
 
     def updated(self, arguments: CallArguments) -> CallOptions:
         """With the arguments that are not None. Any count replaces all three."""

@@ -107,7 +107,7 @@ class Pipeline:
     def prewarm(self) -> Pipeline:
         """Fetch, load and run the models once, so that the first recording is as quick as the rest."""
         clip = Audio(reference_windows()[0], SAMPLE_RATE)
-        self._diarize(clip, _recording(clip, None), self._uncounted_defaults())
+        self._diarize(clip, _recording(clip, None), self._defaults_without_count())
         return self
 
     def __call__(
@@ -207,7 +207,7 @@ class Pipeline:
     def voice(self, clip: AudioInput, *, sample_rate: int | None = None) -> Voice:
         """The voice of whoever talks most in a clip, to enrol or to look for."""
         source = as_audio(clip, sample_rate)
-        result = self._diarize(source, _recording(source, None), self._uncounted_defaults())
+        result = self._diarize(source, _recording(source, None), self._defaults_without_count())
         return Voice.of(self.embed(source, result))
 
     def _options(self, use: Use, given: CallArguments) -> CallOptions:
@@ -216,7 +216,7 @@ class Pipeline:
         self._expect_models(options)
         return options
 
-    def _uncounted_defaults(self) -> CallOptions:
+    def _defaults_without_count(self) -> CallOptions:
         """For a clip of our own choosing, to which the recordings' count does not apply."""
         return replace(self.defaults, bounds=SpeakerBounds())
 
@@ -264,10 +264,13 @@ _recent_pipelines_lock = threading.Lock()
 
 
 def shared_pipeline(engine: EngineName, loading: LoadOptions, defaults: CallOptions) -> Pipeline:
-    """This process's pipeline with these options, made anew unless it was lately used."""
+    """A pipeline with the models and the pool of a recent one that was loaded in the same way."""
     loading = replace(loading, models=ModelStore(loading.models).folder)
     with _recent_pipelines_lock:
-        return _recent_pipelines(engine, loading, defaults)
+        loaded = _recent_pipelines(engine, loading, CallOptions())
+    pipeline = Pipeline.__new__(Pipeline)
+    vars(pipeline).update(vars(loaded), defaults=defaults)
+    return pipeline
 
 
 def _recording(audio: Audio, progress: Progress | None) -> Recording:

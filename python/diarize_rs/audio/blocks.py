@@ -20,7 +20,8 @@ _BLOCK_SAMPLES = BLOCK_SECONDS * SAMPLE_RATE
 def require_length(samples: int) -> None:
     """Refuse more audio than any engine takes at once."""
     if samples > MAX_SECONDS * SAMPLE_RATE:
-        raise LimitError(f"the audio is too long: over {MAX_SECONDS / 3600:.1f} hours; split it")
+        hours = MAX_SECONDS // 360 / 10
+        raise LimitError(f"the audio is too long: over {hours} hours; split it")
 
 
 def array_blocks(

@@ -150,12 +150,10 @@ def _run_many(
         say(f"All {len(scores)} written: {Score.pooled(scores)}")
     if references and report.skipped:
         say("warning: outputs that were up to date are not scored; --overwrite does them again")
-    others = f", {len(report.passed_over)} passed over for having no audio" * bool(
-        report.passed_over
-    )
-    say(
-        f"{len(report.written)} written, {len(report.skipped)} up to date, {len(report.failed)} failed{others}"
-    )
+    summary = f"{len(report.written)} written, {len(report.skipped)} up to date, {len(report.failed)} failed"
+    if report.passed_over:
+        summary += f", {len(report.passed_over)} passed over for having no audio"
+    say(summary)
     for cause in report.failed.values():
         say(f"error: {cause}")
     if report.failed:

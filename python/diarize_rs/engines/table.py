@@ -26,13 +26,20 @@ def require_taken(
     if use is not None and use not in takes:
         able = ", ".join(name for name, other in ENGINES.items() if use in other.takes)
         raise OptionError(f"the {engine} engine has no {use}; use {able}")
-    if use == "files" and options.clustering == "online" and "online clustering" in takes:
+    is_online = options.clustering == "online" and "online clustering" in takes
+    if is_online and use == "files":
         use = "online clustering"
     given = [name for name in changed_fields(loading) if name in _LOAD_OPTIONS_OF_SOME]
-    for name in [*given, *changed_fields(options)]:
+    given += changed_fields(options)
+    if is_online and use == "streams":
+        given.remove("clustering")
+    for name in given:
         shown = "a number of speakers" if name == "bounds" else name
         uses = [own for own, names in takes.items() if name in names]
         if not uses:
             raise OptionError(f"{shown} does not apply to the {engine} engine")
         if use is not None and use not in uses:
             raise OptionError(f"{shown} does not apply to {use}, only to {' and '.join(uses)}")
+    # A pipeline that could serve nothing is refused when it is made.
+    if use is None and (is_online or not any({*given} <= {*names} for names in takes.values())):
+        require_taken(engine, "files", loading, options)

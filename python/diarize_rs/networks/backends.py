@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import astuple
 from typing import NamedTuple
 
 from ..errors import ModelError, OptionError, warn
@@ -38,16 +39,16 @@ class Support(NamedTuple):
 
 
 class Choice:
-    """The backend of one network. If it `is_tentative`, the CPU takes over should it fail to load."""
+    """The backend of one network. If it `may_fall_back`, the CPU takes over should it fail to load."""
 
     def __init__(self, support: Support, asked: Backend, options: LoadOptions) -> None:
-        self.support, self.backend, self.is_tentative = support, asked, False
+        self.support, self.backend, self.may_fall_back = support, asked, False
         if asked == "auto" and options.compute_units and coreml.is_apple_silicon():
             self.backend = "coreml"
         elif asked == "auto":
             suits_coreml = support.prefers_coreml and support.allows("coreml", options.precision)
-            self.is_tentative = suits_coreml and coreml.is_available()
-            self.backend = "coreml" if self.is_tentative else "cpu"
+            self.may_fall_back = suits_coreml and coreml.is_available()
+            self.backend = "coreml" if self.may_fall_back else "cpu"
         if self.backend not in support.precisions:
             raise OptionError(f"{support.network} has no {self.backend} backend")
         if not support.allows(self.backend, options.precision):
@@ -59,13 +60,13 @@ class Choice:
         self, load: Callable[[Backend], Network], *, has_bundles: bool = True
     ) -> Network:
         """The network on the chosen backend. A model folder without bundles is no fault."""
-        if self.is_tentative and has_bundles:
+        if self.may_fall_back and has_bundles:
             try:
                 return self._load_on("coreml", load)
             except ModelError as error:
                 warn(f"{self.support.network} runs on the CPU: {error}")
-                self.backend, self.is_tentative = "cpu", False
-        return self._load_on("cpu" if self.is_tentative else self.backend, load)
+                self.backend, self.may_fall_back = "cpu", False
+        return self._load_on("cpu" if self.may_fall_back else self.backend, load)
 
     def _load_on[Network](self, backend: Backend, load: Callable[[Backend], Network]) -> Network:
         _log.info("loading %s on the %s backend", self.support.network, backend)
@@ -83,8 +84,9 @@ def choose(options: LoadOptions, *networks: tuple[Support, Backend]) -> list[Cho
     on_coreml = [choice.support.units for choice in choices if choice.backend == "coreml"]
     if options.compute_units and not on_coreml:
         raise OptionError("compute_units applies only to the coreml backend")
-    if isinstance(options.compute_units, ComputeUnits):
-        for name in changed_fields(options.compute_units):
+    # The same units for every model are as if they had been given once.
+    if isinstance(options.compute_units, ComputeUnits) and len({*astuple(options.units)}) > 1:
+        for name in changed_fields(options.units):
             if name not in on_coreml:
                 raise OptionError(
                     f"compute_units.{name} does not apply: CoreML runs {' and '.join(on_coreml)} alone"

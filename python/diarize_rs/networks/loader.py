@@ -76,7 +76,7 @@ class Networks:
             self.store.expect([apple.CONFIG, apple.SEGMENTER])
         if not (self._options.exact and self._embedding.backend == "coreml"):
             self.store.expect(_PLDA_FILES)
-        elif not self._embedding.is_tentative:
+        elif not self._embedding.may_fall_back:
             self.store.expect(_BUNDLED_EMBEDDER_FILES)
 
     def segmenter(self) -> Segmenter:
@@ -109,10 +109,12 @@ class Networks:
         return self._once("vad", lambda: load_silero(self.store.path(catalogue.SILERO_VAD)))
 
     def _once[Loaded](self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
-        with self._lock:
-            if key not in self._loaded:
-                self._loaded[key] = load()
-            loaded: Loaded = self._loaded[key]
+        # What is loaded is had without the lock, which a download of something else may hold.
+        if key not in self._loaded:
+            with self._lock:
+                if key not in self._loaded:
+                    self._loaded[key] = load()
+        loaded: Loaded = self._loaded[key]
         return loaded
 
     def _segmenter_on(self, backend: Backend) -> Segmenter:

@@ -1,4 +1,4 @@
-"""The one self-check. A faster form of a network is used only if it agrees with a plain one.
+"""The one self-check. A faster variant of a network is used only if it agrees with a plain one.
 
 Both run on the built-in clip, never on the user's audio, and the verdict is kept in the cache.
 """
@@ -61,7 +61,7 @@ def error_of(
 
 def verify(
     failure: str,
-    form: str,
+    variant: str,
     probe: Callable[[], Floats],
     reference: Reference,
     tolerance: float,
@@ -69,15 +69,17 @@ def verify(
 ) -> None:
     """Raise a `ModelError` that begins with `failure`, unless `probe` agrees with `reference`.
 
-    `form` names all that the probe's output depends on. Neither runs once there is a verdict.
+    `variant` names all that the probe's output depends on. Neither runs once there is a verdict.
     """
 
     def compare() -> Tensors:
         return {"error": np.array(error_of(probe(), reference.run(), measure))}
 
-    key = hashlib.sha256(f"{form} {reference.identity} {platform.machine()}".encode()).hexdigest()
+    key = hashlib.sha256(
+        f"{variant} {reference.identity} {platform.machine()}".encode()
+    ).hexdigest()
     error = float(derived(key, "verdict-1", compare)["error"])
-    _log.debug("%s has an error of %.2g, and is allowed %.2g", form, error, tolerance)
+    _log.debug("%s has an error of %.2g, and is allowed %.2g", variant, error, tolerance)
     if error == math.inf:
         raise ModelError(f"{failure}: its output is not finite or misshapen")
     if error > tolerance:

@@ -9,6 +9,7 @@ from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 
 from .. import _core
+from ..options import MAX_THREADS, require_whole
 
 # Each thread holds about 100 MB of activations, and beyond this many the decoder is the limit.
 _MAX_DEFAULT_THREADS = 16
@@ -33,6 +34,8 @@ class Pool:
     """
 
     def __init__(self, threads: int | None = None) -> None:
+        if threads is not None:
+            require_whole("threads", threads, 1, MAX_THREADS)
         self.threads = threads or default_threads()
         # By process, since a fork copies no thread.
         self._schedulers: dict[int, _Scheduler] = {}
@@ -57,7 +60,9 @@ class Pool:
         if process not in self._schedulers:
             self._schedulers.setdefault(process, _Scheduler(self.threads))
         future: Future[Result] = Future()
-        self._schedulers[process].add(caller, _Task(work, future, may_abandon))
+        # An `atexit` handler may still finish a stream, and waits for that itself.
+        runs_at_exit = _exiting.is_set() and threading.current_thread() is threading.main_thread()
+        self._schedulers[process].add(caller, _Task(work, future, may_abandon, runs_at_exit))
         return future
 
 
@@ -68,9 +73,10 @@ class TaskQueue[Result]:
         self._pool, self._backlog = pool, backlog
         self._futures: deque[Future[Result]] = deque()
 
-    def submit(self, work: Callable[[], Result]) -> None:
+    def submit(self, work: Callable[[], Result]) -> Future[Result]:
         """Queue a task."""
         self._futures.append(self._pool.submit(self, work))
+        return self._futures[-1]
 
     def results(self, *, drain: bool = False) -> Iterator[Result]:
         """The results that are next and ready, and those that must be waited for to make room."""
@@ -80,7 +86,7 @@ class TaskQueue[Result]:
             yield futures.popleft().result()
 
     def cancel(self) -> None:
-        """Drop the tasks that have not begun: the latest first, as it may wait for an earlier one."""
+        """Drop the tasks that have not begun."""
         while self._futures:
             self._futures.pop().cancel()
 
@@ -89,6 +95,7 @@ class _Task(NamedTuple):
     work: Callable[[], Any]
     future: Future[Any]
     may_abandon: bool
+    runs_at_exit: bool
 
 
 class _Scheduler:
@@ -125,7 +132,7 @@ class _Scheduler:
         if not task.may_abandon:
             _running.add(task.future)
         try:
-            if _exiting.is_set():
+            if _exiting.is_set() and not task.runs_at_exit:
                 raise RuntimeError("no work can begin while Python exits")
             task.future.set_result(task.work())
         except BaseException as error:

@@ -110,7 +110,7 @@ impl EmbeddedWindow {
     }
 
     #[expect(clippy::type_complexity, reason = "a pair of arrays")]
-    fn admitted<'py>(
+    fn validated<'py>(
         &self,
         py: Python<'py>,
         plda: &Plda,

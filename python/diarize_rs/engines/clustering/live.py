@@ -12,7 +12,7 @@ from .extractor import Extractor
 from .framing import WindowPlan
 from .pooling import TrunkPlan
 
-# The matcher's own defaults suit ten seconds of raw embedding; these, three seconds less the mean.
+# Live embeddings cover 3 s, not 10, and have the PLDA's mean removed, so their thresholds differ.
 LIVE_MATCHER = MatcherOptions(
     speaker_threshold=0.55, embedding_threshold=0.4, min_speech_duration=1.5
 )

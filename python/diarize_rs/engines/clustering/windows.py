@@ -40,7 +40,9 @@ class WindowRunner:
         """Start each batch, and give the windows that are done; all, if `final`."""
         for batch in batches:
             previous, last = self._last_window, Future[Window]()
-            self._tasks.submit(partial(self._run_batch, batch, previous, last))
+            task = self._tasks.submit(partial(self._run_batch, batch, previous, last))
+            # If the task fails or is dropped, the next one must not wait for its window for ever.
+            task.add_done_callback(partial(_cancel, last))
             self._last_window = last
             for windows in self._tasks.results():
                 yield from windows
@@ -51,12 +53,8 @@ class WindowRunner:
         self, batch: WindowBatch, previous: Future[Window] | None, last: Future[Window]
     ) -> list[Window]:
         """One task. It publishes its `last` window early, since the next task compares with it."""
-        try:
-            segment = self._segmenter(batch.samples)
-            windows = self._segment(segment, batch, batch.indices)
-        except BaseException as error:
-            last.set_exception(error)
-            raise
+        segment = self._segmenter(batch.samples)
+        windows = self._segment(segment, batch, batch.indices)
         last.set_result(windows[-1])
         if self._plan.stride == 1:
             return windows
@@ -78,6 +76,10 @@ class WindowRunner:
             )
             for index, start, scores in zip(indices, starts, segment(starts), strict=True)
         ]
+
+
+def _cancel(window: Future[Window], _task: object) -> None:
+    window.cancel()
 
 
 def _disagree(earlier: Window, later: Window) -> bool:

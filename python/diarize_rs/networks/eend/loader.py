@@ -90,9 +90,9 @@ class EendNetworks:
                 return (nvidia.SORTFORMER_BUNDLES[preset],)
             case "sortformer", _, _:
                 return (nvidia.SORTFORMER,)
-            case _, "coreml", _:
+            case "nemotron3", "coreml", _:
                 return nvidia.NEMOTRON3_COREML
-            case _, "mlx", _:
+            case "nemotron3", "mlx", _:
                 return (nvidia.NEMOTRON3_MLX,)
             case (_, "cuda", _) | (_, _, "float32"):
                 return nvidia.NEMOTRON3_FLOAT32
@@ -107,12 +107,12 @@ class EendNetworks:
                 return on_coreml.load_sortformer(path, sortformer.BUNDLE_PRESETS[preset], units)
             case "sortformer", _, _:
                 return sortformer.on_onnx(OnnxModel(path, path.name, pool=pool, cuda=cuda))
-            case _, "coreml", _:
+            case "nemotron3", "coreml", _:
                 head, silence = others
                 return on_coreml.load_nemotron3(path, head, silence, units)
-            case _, "mlx", _:
+            case "nemotron3", "mlx", _:
                 return on_mlx.load(path)
-            case _, "cpu" | "onnx", "auto":
+            case "nemotron3", "cpu" | "onnx", "auto":
                 return on_onnx.load_fastest(path, others[0], pool)
             case _:
                 return on_onnx.load(path, pool, cuda, weights=others[0])

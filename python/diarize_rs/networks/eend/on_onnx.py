@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from .network import EendNetwork, declared_width
 _log = logging.getLogger(__name__)
 
 MAX_DRIFT = 0.02
-_RECIPE = "integer-products-1"
+_RECIPE = "integer-products-2"
 
 
 def load(
@@ -45,12 +45,12 @@ def load_fastest(graph: Path, weights: Path, pool: Pool) -> EendNetwork:
 
     source = hashlib.sha256(f"{file_hash(graph)} {file_hash(weights)}".encode()).hexdigest()
     if converted := derived(source, _RECIPE, convert):
-        network = load(converted.pop("graph").tobytes(), pool)
+        faster = cache(lambda: load(converted.pop("graph").tobytes(), pool))
         try:
             verify(
                 "Nemotron 3 with integer products fails its self-check",
                 f"Nemotron 3 with {_RECIPE}",
-                partial(on_reference, network),
+                lambda: on_reference(faster()),
                 Reference(source, lambda: on_reference(as_stored())),
                 MAX_DRIFT,
                 drift,
@@ -59,7 +59,7 @@ def load_fastest(graph: Path, weights: Path, pool: Pool) -> EendNetwork:
             _log.info("%s", error)
         else:
             _log.info("Nemotron 3 computes with integer products")
-            return network
+            return faster()
     return as_stored()
 
 

@@ -63,7 +63,7 @@ def load(
 def _int8(resnet: ResNet, identity: str, float32: Callable[[], Embedder]) -> Embedder:
     # Without integer dot products, full 8-bit weights overflow the CPU's 16-bit sums.
     weight_bits = 8 if _core.has_integer_dot_products() else 7
-    recipe = f"int{weight_bits}-1"
+    recipe = f"int{weight_bits}-2"
     stored = derived(identity.rpartition("-")[2], recipe, lambda: _quantised(resnet, weight_bits))
     embedder = Embedder.of(_trunk(stored["graph"].tobytes()), resnet, identity)
     verify(

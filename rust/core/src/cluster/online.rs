@@ -24,11 +24,11 @@ pub struct MatcherOptions {
     pub speaker_threshold: f32,
     /// The cosine distance below which it also updates that speaker's centroid.
     pub embedding_threshold: f32,
-    /// Seconds of speech that it takes to found a speaker.
+    /// Seconds of speech that it takes to create a speaker.
     pub min_speech_duration: f64,
 }
 
-/// The matcher was about to found one speaker too many.
+/// The matcher was about to create one speaker too many.
 #[derive(Debug, Error)]
 #[error("more than {MAX_SPEAKERS} speakers; raise speaker_threshold")]
 pub struct TooManySpeakers;
@@ -60,7 +60,8 @@ impl Matcher {
             .map(|speaker| (speaker, 1.0 - cosine(&self.speakers[speaker])))
     }
 
-    /// The speaker of a raw embedding of `seconds` of speech, unless it is both strange and brief.
+    /// The speaker of a raw embedding of `seconds` of speech. There is none if it is far from every
+    /// centroid, and shorter than `min_speech_duration`.
     pub fn identify(
         &mut self,
         embedding: &[f32],

@@ -145,7 +145,8 @@ impl Pairs {
         }
     }
 
-    /// A weight is the share of voice in its embedding, so each cosine is expected to carry two.
+    /// A weight is the share of voice in an embedding, so the expected cosine of two embeddings
+    /// scales with the product of their weights.
     fn add_embeddings(&mut self, speech: &Speech, clusters: &Clusters) {
         let embeddings = &speech.embeddings;
         let (cells, weights) = (&embeddings.windows.cells, &embeddings.weights);

@@ -30,7 +30,7 @@ pub struct Speakers {
 }
 
 impl Speakers {
-    /// The clusters, and beside a lone one somebody who is heard only over it, if there is reason.
+    /// The clusters. If there is only one, it may add a speaker who occurs only in overlap.
     pub fn new(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Self {
         let (extraction, local_speakers) = (speech.extraction, speech.extraction.local_speakers());
         let rows = extraction.embeddings().nrows();
