@@ -55,7 +55,7 @@ def windows(
     """Each window's 160000 samples, the last padded with zeros."""
     plan = WindowPlan(WindowOptions(step_samples).step_samples, batch=1, pad_with_zeros=True)
     for batch in frame(as_audio(audio, sample_rate).blocks(), plan, SampleBuffer()):
-        yield batch.samples.copy()
+        yield batch.samples
 
 
 def segment(

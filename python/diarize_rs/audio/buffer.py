@@ -1,5 +1,6 @@
 """The recent samples of a stream, addressed by their position in the whole stream."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +14,7 @@ class SampleBuffer:
     def __init__(self) -> None:
         self.start = 0
         self.end = 0
-        self._blocks: list[Floats] = [np.empty(0, np.float32)]
+        self._blocks: deque[Floats] = deque()
 
     def append(self, samples: Floats) -> None:
         """Add samples that the caller will not change."""
@@ -21,17 +22,23 @@ class SampleBuffer:
         self.end += len(samples)
 
     def read(self, start: int, end: int) -> Floats:
-        """Those of the samples from `start` up to `end` that are held. Later calls leave it intact."""
-        if len(self._blocks) > 1:
-            self._blocks = [np.concatenate(self._blocks)]
-        return self._blocks[0][max(start - self.start, 0) : max(end - self.start, 0)]
+        """A copy of those of the samples from `start` up to `end` that are held."""
+        parts, position = [np.empty(0, np.float32)], self.start
+        for block in self._blocks:
+            if position >= end:
+                break
+            parts.append(block[max(start - position, 0) : end - position])
+            position += len(block)
+        return np.concatenate(parts)
 
     def forget(self, before: int) -> None:
         """Let go of the samples before a position."""
-        before = min(before, self.end)
-        if before > self.start:
-            self._blocks = [self.read(before, self.end)]
-            self.start = before
+        while self._blocks and self.start < before:
+            block = self._blocks.popleft()
+            dropped = min(before - self.start, len(block))
+            if dropped < len(block):
+                self._blocks.appendleft(block[dropped:])
+            self.start += dropped
 
     def advance(self, blocks: Iterator[Floats], start: int, end: int) -> None:
         """Hold the samples from `start` up to `end`, as far as the next of `blocks` reach."""

@@ -67,15 +67,18 @@ class Pool:
 
 
 class TaskQueue[Result]:
-    """One caller's tasks, of which up to `backlog` are under way. Results come back in order."""
+    """Tasks of which up to `backlog` are under way, and whose results come back in order.
 
-    def __init__(self, pool: Pool, backlog: int) -> None:
-        self._pool, self._backlog = pool, backlog
+    Queues with the same `caller` share one turn on the pool.
+    """
+
+    def __init__(self, pool: Pool, backlog: int, caller: Hashable | None = None) -> None:
+        self._pool, self._backlog, self._caller = pool, backlog, caller or object()
         self._futures: deque[Future[Result]] = deque()
 
     def submit(self, work: Callable[[], Result]) -> Future[Result]:
         """Queue a task."""
-        self._futures.append(self._pool.submit(self, work))
+        self._futures.append(self._pool.submit(self._caller, work))
         return self._futures[-1]
 
     def results(self, *, drain: bool = False) -> Iterator[Result]:

@@ -43,10 +43,10 @@ class Extractor:
         on_segmented: Callable[[Window], None] | None = None,
     ) -> None:
         self._networks, self._step, self._on_segmented = networks, windows.step, on_segmented
-        pool = networks.pool
+        pool, caller = networks.pool, object()
         backlog = 0 if is_live else pool.threads
-        self._segmenting = TaskQueue[list[Window]](pool, backlog)
-        self._embedding = TaskQueue[Any](pool, backlog if trunk else 2 * backlog)
+        self._segmenting = TaskQueue[list[Window]](pool, backlog, caller)
+        self._embedding = TaskQueue[Any](pool, backlog if trunk else 2 * backlog, caller)
         self._buffer = SampleBuffer()
         self._framer = Framer(windows, self._buffer)
         self._windows = WindowRunner(networks.segmenter(), windows, self._segmenting)
