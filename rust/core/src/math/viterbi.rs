@@ -16,7 +16,6 @@ struct Run {
 
 #[derive(Clone, Copy)]
 struct Path<F> {
-    /// Relative to the best path, so that long sequences lose no precision.
     score: F,
     first_step: usize,
 }
@@ -27,18 +26,25 @@ pub struct Viterbi<F> {
     paths: Vec<Option<Path<F>>>,
     /// The states that have a path. The earliest of them wins a tie.
     active: Vec<usize>,
+    best_score: F,
     best_runs: Vec<Run>,
 }
 
 impl<F: NdFloat> Viterbi<F> {
     pub fn new(states: usize) -> Self {
-        Self { paths: vec![None; states], active: Vec::new(), best_runs: Vec::new() }
+        Self {
+            paths: vec![None; states],
+            active: Vec::new(),
+            best_score: F::zero(),
+            best_runs: Vec::new(),
+        }
     }
 
     /// Takes one step. A state without a gain may be stayed in, for nothing, but not entered.
     pub fn advance(&mut self, change_cost: F, gains: impl IntoIterator<Item = (usize, F)>) {
         let step = self.best_runs.len();
-        let after_change = if self.active.is_empty() { F::zero() } else { -change_cost };
+        let after_change =
+            if self.active.is_empty() { F::zero() } else { self.best_score - change_cost };
         self.active.retain(|&state| {
             self.paths[state].take_if(|path| path.score < after_change);
             self.paths[state].is_some()
@@ -59,12 +65,18 @@ impl<F: NdFloat> Viterbi<F> {
                 (best_run, best_score) = (Run { state, first_step }, score);
             }
         }
+        self.best_score = best_score;
+        self.best_runs.push(best_run);
+    }
+
+    /// Makes every score relative to the best. In `f32`, a long sequence needs that after each step.
+    pub fn normalise(&mut self) {
         for &state in &self.active {
             if let Some(path) = &mut self.paths[state] {
-                path.score -= best_score;
+                path.score -= self.best_score;
             }
         }
-        self.best_runs.push(best_run);
+        self.best_score = F::zero();
     }
 
     /// The state at each step of the best path. It is 0 for as long as no state has had a gain.

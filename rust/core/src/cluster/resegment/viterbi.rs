@@ -65,6 +65,7 @@ fn best_labels(
             let change_cost = if segment.follows_break { BREAK_COST } else { CHANGE_COST };
             let gain = |&cluster: &usize| (cluster, segment.seconds * scores[cluster]);
             search.advance(change_cost, candidates.iter().map(gain));
+            search.normalise();
             observe(scores);
         }
     }
