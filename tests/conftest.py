@@ -5,6 +5,7 @@ from `DIARIZE_RS_MODELS` or the hub, and the example recording stands in where i
 """
 
 import os
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -88,6 +89,15 @@ def models(model_folder, unavailable):
                     "need models that the hub did not serve (try `diarize-rs models download`)"
                 )
     return model_folder
+
+
+@pytest.fixture(scope="session")
+def all_models(models, tmp_path_factory):
+    """A folder for all four engines, with small random weights for NVIDIA's."""
+    from nvidia_models import make_model_folder
+
+    folder = make_model_folder(tmp_path_factory.mktemp("all_models"))
+    return shutil.copytree(models, folder, dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ import diarize_rs
 from diarize_rs import Audio, Transcript
 from helpers import EXAMPLE, RATE, ROOT
 from loopback_hub import serving
-from nvidia_models import make_model_folder
 
 WORDS = [("Good morning.", 0.6, 2.0), ("Thank you.", 7.0, 8.0)]
 # This machine has no CoreML. `tests/macos` and the stand-in's tests cover the same calls.
@@ -37,14 +36,6 @@ def runnable(page, language):
     if language == "sh":
         parts = SETUP.sub("", "".join(parts)).splitlines()
     return [part for part in parts if part and not NEEDS_A_MAC.search(part)]
-
-
-@pytest.fixture(scope="module")
-def published(models, tmp_path_factory):
-    """Models for all four engines."""
-    return shutil.copytree(
-        models, make_model_folder(tmp_path_factory.mktemp("published")), dirs_exist_ok=True
-    )
 
 
 @pytest.fixture(scope="module")
@@ -75,12 +66,12 @@ def files(pipeline, tmp_path_factory):
 @pytest.mark.heavy
 @pytest.mark.filterwarnings("ignore:.*speaker slots")
 @pytest.mark.parametrize("page", pages("python"))
-def test_the_python_examples_run(page, files, published, tmp_path, monkeypatch, caplog):
+def test_the_python_examples_run(page, files, all_models, tmp_path, monkeypatch, caplog):
     caplog.set_level(
         "WARNING", "diarize_rs"
     )  # It is put back afterwards, whatever an example sets.
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
-    monkeypatch.setenv("DIARIZE_RS_MODELS", str(shutil.copytree(published, "models")))
+    monkeypatch.setenv("DIARIZE_RS_MODELS", str(shutil.copytree(all_models, "models")))
     names = {}
     for example in runnable(page, "python"):
         exec(example, names)

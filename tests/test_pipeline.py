@@ -11,6 +11,7 @@ import pytest
 
 import diarize_rs
 from diarize_rs import Audio, DiarizeWarning, OptionError, Pipeline, stages
+from diarize_rs.runtimes.pool import Pool
 from helpers import EXAMPLE, RATE, difference
 
 
@@ -123,6 +124,15 @@ def test_progress_rises_to_one_and_can_stop_the_work(pipeline):
     with pytest.raises(ZeroDivisionError):
         pipeline(endless, sample_rate=RATE, progress=lambda done: seen.append(done) or 1 / 0)
     assert seen[-1] < 0.01
+
+
+def test_a_call_that_is_stopped_leaves_no_work_queued(models, monkeypatch):
+    pipeline, futures, submit = Pipeline.from_pretrained(models=models, threads=1), [], Pool.submit
+    pipeline.load()
+    monkeypatch.setattr(Pool, "submit", lambda *task: futures.append(submit(*task)) or futures[-1])
+    with pytest.raises(ZeroDivisionError):
+        pipeline(np.tile(Audio(EXAMPLE).read(), 10), sample_rate=RATE, progress=lambda _: 1 / 0)
+    assert futures and all(future.running() or future.done() for future in futures)
 
 
 def test_too_much_audio_is_refused_before_any_work(pipeline, models):

@@ -23,18 +23,8 @@ from diarize_rs import (
     WindowOptions,
 )
 from helpers import EXAMPLE, RATE, ROOT, assert_identical, cli
-from nvidia_models import make_model_folder
 
 CLIP = Audio(EXAMPLE, end=14)
-
-
-@pytest.fixture(scope="module")
-def folder(models, tmp_path_factory):
-    """Models for all four engines."""
-    folder = make_model_folder(tmp_path_factory.mktemp("all"))
-    for file in models.iterdir():
-        (folder / file.name).symlink_to(file)
-    return folder
 
 
 @pytest.mark.filterwarnings("ignore:.*speaker slots")
@@ -52,10 +42,10 @@ def folder(models, tmp_path_factory):
     ],
 )
 def test_a_call_takes_an_option_as_its_pipeline_does_and_loads_nothing_again(
-    folder, caplog, engine, options
+    all_models, caplog, engine, options
 ):
-    expected = Pipeline.from_pretrained(engine, models=folder, **options)(CLIP)
-    pipeline = Pipeline.from_pretrained(engine, models=folder)
+    expected = Pipeline.from_pretrained(engine, models=all_models, **options)(CLIP)
+    pipeline = Pipeline.from_pretrained(engine, models=all_models)
     with caplog.at_level(logging.INFO, "diarize_rs"):
         plain = pipeline(CLIP)
         assert_identical(pipeline(CLIP, **options), expected)

@@ -17,7 +17,6 @@ Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"
 Clustering = Literal["refined", "community1", "online"]
 
 DEFAULT_ENGINE: EngineName = "community1"
-MAX_THREADS = 1024
 
 
 def require_choice(name: str, value: object, choices: object) -> None:
@@ -181,8 +180,6 @@ class LoadOptions:
         require_choice("backend", self.backend, Backend)
         require_choice("embedding_backend", self.embedding_backend or "auto", Backend)
         require_choice("precision", self.precision, Precision)
-        if self.threads is not None:
-            require_whole("threads", self.threads, 1, MAX_THREADS)
         if isinstance(self.compute_units, str):
             require_choice("compute_units", self.compute_units, Units)
 

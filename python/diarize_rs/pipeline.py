@@ -48,16 +48,15 @@ _log = logging.getLogger(__name__)
 class Pipeline:
     """Loaded models and a pool of threads, for any number of recordings, streams and callers.
 
-    A pickle holds only the options. Each process that unpickles it loads the models once.
+    A pickle holds only the options. A process keeps the models of the last two that it unpickled.
     """
 
     def __init__(self, engine: EngineName, loading: LoadOptions, defaults: CallOptions) -> None:
         require_choice("engine", engine, EngineName)
         self.engine, self.defaults = engine, defaults
-        self.loading = replace(loading, models=ModelStore(loading.models).folder)
+        self.loading = _with_model_folder(loading)
         require_taken(engine, None, loading, defaults)
-        self._pool = Pool(loading.threads)
-        self._engine = ENGINES[engine](self.loading, self._pool)
+        self._engine = ENGINES[engine](self.loading, Pool(loading.threads))
         self._expect_models(defaults)
 
     @classmethod
@@ -227,7 +226,7 @@ class Pipeline:
             self._engine.networks.store.expect([catalogue.EMBEDDING])
 
     def _diarize(self, source: Audio, recording: Recording, options: CallOptions) -> Diarization:
-        name, threads = printable(source.label), self._pool.threads
+        name, threads = printable(source.label), self._engine.networks.pool.threads
         _log.info("diarizing %s with the %s engine on %d thread(s)", name, self.engine, threads)
         vad = VadFilter(self._engine.networks) if options.vad_filter else None
         if vad:
@@ -265,12 +264,16 @@ _recent_pipelines_lock = threading.Lock()
 
 def shared_pipeline(engine: EngineName, loading: LoadOptions, defaults: CallOptions) -> Pipeline:
     """A pipeline with the models and the pool of a recent one that was loaded in the same way."""
-    loading = replace(loading, models=ModelStore(loading.models).folder)
     with _recent_pipelines_lock:
-        loaded = _recent_pipelines(engine, loading, CallOptions())
+        loaded = _recent_pipelines(engine, _with_model_folder(loading), CallOptions())
     pipeline = Pipeline.__new__(Pipeline)
     vars(pipeline).update(vars(loaded), defaults=defaults)
     return pipeline
+
+
+def _with_model_folder(loading: LoadOptions) -> LoadOptions:
+    """The folder is named in full, so a later change of directory or environment does not move it."""
+    return replace(loading, models=ModelStore(loading.models).folder)
 
 
 def _recording(audio: Audio, progress: Progress | None) -> Recording:

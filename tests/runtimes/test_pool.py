@@ -98,15 +98,14 @@ def test_a_forked_process_gets_threads_of_its_own():
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
 
 
-@pytest.mark.parametrize(("may_abandon", "seconds", "printed"), [(0, 1, "done"), (1, 600, "")])
-def test_python_exits_once_a_running_task_is_done_or_may_be_abandoned(
-    may_abandon, seconds, printed
-):
+@pytest.mark.parametrize(("may_abandon", "printed"), [(False, "done"), (True, "")])
+def test_python_exits_once_a_running_task_is_done_or_may_be_abandoned(may_abandon, printed):
     code = f"""
-import threading, time
-from diarize_rs.runtimes.pool import Pool
+import threading
+from diarize_rs.runtimes.pool import Pool, _exiting
 pool, begun = Pool(1), threading.Event()
-pool.submit(0, lambda: begun.set() or time.sleep({seconds}) or print("done"), {may_abandon})
+ends = threading.Event() if {may_abandon} else _exiting
+pool.submit(0, lambda: begun.set() or ends.wait() and print("done"), {may_abandon})
 pool.submit(0, lambda: print("too late"))
 begun.wait()
 """

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ..errors import OptionError
 from ..options import Clustering, SpeakerBounds, Track
 from ..results.diarization import Diarization
 from ..speakers.shaping import Shaping
@@ -35,10 +34,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         bounds = SpeakerBounds.of(self.num_speakers, self.min_speakers, self.max_speakers)
+        # A batch is refused once, before any recording is opened.
         if self.per_channel:
             bounds.refuse("diarizing by channel")
-            if self.clustering:
-                raise OptionError("diarizing by channel takes no clustering")
 
     def open(self, source: Source) -> Audio:
         """The part of a recording that this is about."""
@@ -50,17 +48,15 @@ class Recipe:
         self, pipeline: Pipeline, audio: Audio, progress: Progress | None = None
     ) -> Diarization:
         """Diarize, name and shape."""
-        if self.per_channel:
-            result = pipeline.by_channel(audio, progress=progress)
-        else:
-            result = pipeline(
-                audio,
-                num_speakers=self.num_speakers,
-                min_speakers=self.min_speakers,
-                max_speakers=self.max_speakers,
-                clustering=self.clustering,
-                progress=progress,
-            )
+        diarize = pipeline.by_channel if self.per_channel else pipeline
+        result = diarize(
+            audio,
+            num_speakers=self.num_speakers,
+            min_speakers=self.min_speakers,
+            max_speakers=self.max_speakers,
+            clustering=self.clustering,
+            progress=progress,
+        )
         return self.shaping.apply(
             pipeline.embed(audio, result) if self.shaping.voices else result, audio
         )

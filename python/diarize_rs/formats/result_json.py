@@ -107,14 +107,16 @@ def _from_document(document: dict[str, Any], name: str) -> Diarization:
         recording_duration=document.get("recording_duration"),
         embedder=document.get("embedder"),
     )
+    derived: dict[str, Any] = {}
     left_out, filled = (spans_of(document.get(key, ())) for key in _SHAPING_KEYS)
     if left_out or filled:
-        unshaped = _difference([*result, *keep_names(left_out, result.speakers)], filled)
-        result = replace(result, unshaped_turns=unshaped)
+        spoken = [*result, *keep_names(left_out, result.speakers)]
+        derived["unshaped_turns"] = _difference(spoken, filled)
     # Somebody may have edited the segments, and then what was derived from them no longer holds.
     exclusive = tuple(turns_of(document.get("exclusive_segments", ())))
     if _is_exclusive_form(exclusive, result):
-        result = replace(result, exclusive_turns=exclusive)
+        derived["exclusive_turns"] = exclusive
+    result = replace(result, **derived) if derived else result
     centroids = document.get("embeddings", {})
     if centroids and centroids.keys() >= {*result.speakers}:
         result = result.with_centroids(centroids)

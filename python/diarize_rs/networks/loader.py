@@ -79,6 +79,12 @@ class Networks:
         elif not self._embedding.may_fall_back:
             self.store.expect(_BUNDLED_EMBEDDER_FILES)
 
+    def load_all(self) -> None:
+        """Load both networks and the PLDA."""
+        self.segmenter()
+        self.window_embedder()
+        self.plda()
+
     def segmenter(self) -> Segmenter:
         """The segmentation network."""
         return self._once("segmenter", lambda: self._segmenting.load(self._segmenter_on))

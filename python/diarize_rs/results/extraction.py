@@ -141,9 +141,10 @@ class Extraction:
         `"community1"`. `"online"` takes `MatcherOptions` and no speaker counts.
         """
         from ..engines.clustering.cluster import cluster
+        from ..runtimes.pool import Pool
 
         bounds = SpeakerBounds.of(num_speakers, min_speakers, max_speakers)
-        return cluster(self, bounds, clustering, options, threads)
+        return cluster(self, bounds, clustering, options, Pool(threads))
 
     def save(self, path: StrPath) -> None:
         """Write it as a NumPy archive, readable by its owner alone since it identifies voices."""

@@ -207,17 +207,15 @@ class Transcript:
         return transcript_json.write_transcript_json(self)
 
 
-def as_transcript(words: Transcript | StrPath | Recognised) -> Transcript:
-    """A `Transcript` itself, the one in a file, or one of what a recogniser returned."""
-    if isinstance(words, str | os.PathLike):
-        return Transcript.load(words)
-    return words if isinstance(words, Transcript) else Transcript(words)
+def as_transcript(words: Transcript | StrPath | Recognised, *, speakers: bool = True) -> Transcript:
+    """A `Transcript` itself, the one in a file, or one of what a recogniser returned.
 
-
-def as_words(words: Transcript | StrPath | Recognised) -> Transcript:
-    """Like `as_transcript`, but the speakers that a recogniser names are not read."""
+    Without `speakers`, those that a recogniser names need not be read.
+    """
     from ..formats import recognisers
 
-    if isinstance(words, Transcript | str | os.PathLike):
-        return as_transcript(words)
-    return Transcript.from_parts(recognisers.parse(words, "the transcript", speakers=False))
+    if isinstance(words, Transcript):
+        return words
+    if isinstance(words, str | os.PathLike):
+        return Transcript.load(words)
+    return Transcript.from_parts(recognisers.parse(words, "the transcript", speakers=speakers))

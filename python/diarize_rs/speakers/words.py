@@ -10,7 +10,7 @@ from .. import _core
 from ..errors import warn
 from ..files import StrPath
 from ..results.diarization import Diarization
-from ..results.transcript import Parts, Recognised, Transcript, as_words
+from ..results.transcript import Parts, Recognised, Transcript, as_transcript
 from ..results.turn import NOBODY, clock, numbered
 from .word_clock import are_milliseconds, require_same_clock
 
@@ -31,7 +31,7 @@ def assign_words(result: Diarization, words: Transcript | StrPath | Recognised) 
     Raises:
         FormatError: If the words cannot be read, or are not on the recording's clock.
     """
-    parts = on_clock_of(result, as_words(words)).parts
+    parts = on_clock_of(result, as_transcript(words, speakers=False)).parts
     turns = numbered(result.unshaped_turns or result, (*result.speakers, NOBODY))
     who = parts.words.assign(sorted(turns, key=lambda turn: turn[0]))
     has_speaker = (who >= 0) & _were_heard(parts.words, result)

@@ -21,9 +21,9 @@ def cluster(
     bounds: SpeakerBounds,
     clustering: Clustering | None,
     options: ClusterOptions | MatcherOptions | None,
-    pool: Pool | int | None,
+    pool: Pool,
 ) -> Diarization:
-    """`Extraction.diarize`, on a pool or on so many threads of its own."""
+    """`Extraction.diarize`, on a pool."""
     core = extraction._core
     clustering = clustering or ("refined" if core.has_short_windows() else "community1")
     require_choice("clustering", clustering, Clustering)
@@ -35,7 +35,6 @@ def cluster(
         work = partial(core.cluster, clustering == "refined", limits, options or ClusterOptions())
     else:
         raise OptionError(f"{type(options).__name__} does not apply to {clustering} clustering")
-    pool = pool if isinstance(pool, Pool) else Pool(pool)
     return run_clustering(clustering, work, extraction, bounds, pool)
 
 

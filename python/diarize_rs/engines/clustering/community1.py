@@ -42,9 +42,7 @@ class Community1:
 
     def load(self) -> None:
         """Load the networks now, instead of on first use."""
-        self.networks.segmenter()
-        self.networks.window_embedder()
-        self.networks.plda()
+        self.networks.load_all()
 
     def diarize(self, recording: Recording, options: CallOptions) -> Diarization:
         """The result for a whole recording."""

@@ -29,7 +29,6 @@ class Extractor:
         networks: The segmenter, the embedder, the PLDA and the pool.
         windows: Which windows to run.
         trunk: How to share the trunk between them; one pass for each window if absent.
-        is_live: Whether a push waits for all the work that it starts.
         on_segmented: Sees each window before it is embedded.
     """
 
@@ -39,12 +38,12 @@ class Extractor:
         windows: WindowPlan,
         trunk: TrunkPlan | None,
         *,
-        is_live: bool = False,
         on_segmented: Callable[[Window], None] | None = None,
     ) -> None:
         self._networks, self._step, self._on_segmented = networks, windows.step, on_segmented
         pool, caller = networks.pool, object()
-        backlog = 0 if is_live else pool.threads
+        # A live push waits for all the work that it starts.
+        backlog = 0 if trunk and trunk.is_live else pool.threads
         self._segmenting = TaskQueue[list[Window]](pool, backlog, caller)
         self._embedding = TaskQueue[Any](pool, backlog if trunk else 2 * backlog, caller)
         self._buffer = SampleBuffer()

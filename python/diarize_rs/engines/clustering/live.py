@@ -27,7 +27,7 @@ class LiveCommunity1:
     """One stream."""
 
     def __init__(self, networks: Networks, options: MatcherOptions | None) -> None:
-        self._extractor = Extractor(networks, _WINDOWS, _TRUNK, is_live=True)
+        self._extractor = Extractor(networks, _WINDOWS, _TRUNK)
         start = _WINDOWS.first_sample(0) / SAMPLE_RATE
         self._live = _core.Live(
             _WINDOWS.step, start, options or LIVE_MATCHER, networks.plda()._core

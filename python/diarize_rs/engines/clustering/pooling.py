@@ -86,6 +86,11 @@ class TrunkPlan:
     past: int = 62
     future: int = 62
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it serves a stream."""
+        return self.coverage == "live"
+
 
 type _Block = tuple[int, list[tuple[int, Floats]]]
 
@@ -102,7 +107,6 @@ class SharedPooling:
     ) -> None:
         self.core = _core.SharedTrunk(embedder.head, plan.coverage)
         self._trunk, self._plan, self._buffer, self._tasks = embedder.trunk, plan, buffer, tasks
-        self._is_live = plan.coverage == "live"
         self._start = 0
         self._segmented_to = -1
 
@@ -114,7 +118,8 @@ class SharedPooling:
     def add(self, window: Window) -> None:
         """Take the next window."""
         self.core.add_window(window.grid_index, window.first_sample, window.sets)
-        self._segmented_to = window.first_sample + (len(window.samples) if self._is_live else 0)
+        ahead = len(window.samples) if self._plan.is_live else 0
+        self._segmented_to = window.first_sample + ahead
 
     def ready(self, *, final: bool = False) -> Iterator[EmbeddedWindow]:
         """Start what can be started, and give the windows that are done; all, if `final`."""
@@ -133,10 +138,10 @@ class SharedPooling:
             return False
         if not final and (self._segmented_to < end or self._buffer.end < context_to):
             return False
-        spans = [(first, last)] if self._is_live else self.core.wanted(first, last)
+        spans = [(first, last)] if plan.is_live else self.core.wanted(first, last)
         samples = self._buffer.read(context_from * TRUNK_STEP_SAMPLES, context_to)
         # Ten seconds may hold little speech, so a live mean is of all the frames that are not muted.
-        speech = [] if self._is_live else self.core.speech(context_from, last + plan.future)
+        speech = [] if plan.is_live else self.core.speech(context_from, last + plan.future)
         self._tasks.submit(partial(self._run, samples, speech, context_from, spans, last))
         self._start = end
         return True

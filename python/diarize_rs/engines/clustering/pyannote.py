@@ -38,9 +38,7 @@ class Pyannote:
 
     def load(self) -> None:
         """Load the networks now, instead of on first use."""
-        self.networks.segmenter()
-        self.networks.embedder()
-        self.networks.plda()
+        self.networks.load_all()
 
     def diarize(self, recording: Recording, options: CallOptions) -> Diarization:
         """The result for a whole recording."""
