@@ -19,6 +19,7 @@ CODECS = {
     "webm": "libopus",
     "m4a": "aac",
     "mp3": "libmp3lame",
+    "avi": "libmp3lame",
     "aac": "aac",
     "ts": "aac",
 }

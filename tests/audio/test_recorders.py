@@ -3,6 +3,7 @@
 import io
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from fractions import Fraction
 
 import av
@@ -12,7 +13,10 @@ import soundfile
 from scipy.signal import correlate, resample_poly
 
 from diarize_rs import Audio, AudioError, DiarizeWarning, LimitError
+from diarize_rs.audio.opening import open_container
 from diarize_rs.audio.pcm import PcmFormat, PcmReader
+from diarize_rs.audio.skipping import skip
+from diarize_rs.audio.view import FileView, Span
 from helpers import EXAMPLE, RATE
 
 pytestmark = pytest.mark.filterwarnings("error::diarize_rs.DiarizeWarning")
@@ -37,6 +41,9 @@ def media(container, codec, *tracks, rate=RATE, layout="mono", default=None, sta
     content = io.BytesIO()
     with av.open(content, "w", format=container) as file:
         streams = [file.add_stream(codec, rate=rate, layout=layout) for _ in tracks]
+        if codec == "wmav2":
+            # Its encoder has no default.
+            streams[0].codec_context.bit_rate = 64_000
         if default is not None:
             streams[default].disposition = av.stream.Disposition.default.value
         for stream, track in zip(streams, tracks, strict=True):
@@ -152,7 +159,7 @@ def test_joined_files_follow_each_other(speech, container, codec, rates):
 
 @pytest.mark.parametrize(
     ("container", "codec"),
-    [*JOINABLE[:4], ("ipod", "aac"), ("matroska", "flac")],
+    [*JOINABLE[:4], ("ipod", "aac"), ("matroska", "flac"), ("avi", "pcm_s16le")],
 )
 def test_a_late_part_is_found_without_reading_up_to_it(speech, container, codec):
     file = CountedFile(
@@ -186,6 +193,19 @@ def test_a_capture_with_a_later_clock_follows_at_once(speech):
     joined = media("mpegts", "mp2", first) + later
     assert len(Audio(joined).read()) / RATE == pytest.approx(30, abs=0.2)
     assert time_of(Audio(joined, start=20, end=22).read(), speech) == pytest.approx(20, abs=0.2)
+
+
+@pytest.mark.parametrize("wraps_after", [20, 70])
+def test_a_part_of_a_capture_whose_clock_wraps(speech, wraps_after):
+    first = 2**33 / 90_000 - wraps_after
+    content = media("mpegts", "aac", np.tile(speech, 4), stamp=lambda time: first + time)
+    whole = Audio(content).read()
+    assert len(whole) / RATE == pytest.approx(120, abs=0.2)
+    for start in (15, 45, 105):
+        part = Audio(content, start=start, end=start + 2).read()
+        assert time_of(part, whole[(start - 5) * RATE :][: 12 * RATE]) == pytest.approx(
+            5, abs=0.001
+        )
 
 
 def test_a_chain_that_stops_in_its_next_header_keeps_the_rest(speech):
@@ -246,7 +266,17 @@ def test_microphones_that_stand_apart_are_only_averaged(speech, delay):
 
 
 @pytest.mark.parametrize(
-    ("container", "codec"), [*JOINABLE[1:], ("webm", "libopus"), ("ipod", "aac")]
+    ("container", "codec"),
+    [
+        *JOINABLE[1:],
+        ("webm", "libopus"),
+        ("ipod", "aac"),
+        ("avi", "libmp3lame"),
+        ("asf", "wmav2"),
+        ("mpeg", "mp2"),
+        ("nut", "mp2"),
+        ("tta", "tta"),
+    ],
 )
 def test_damage_in_the_middle_is_told_where_it_is_heard(speech, container, codec):
     content = bytearray(media(container, codec, speech))
@@ -257,6 +287,58 @@ def test_damage_in_the_middle_is_told_where_it_is_heard(speech, container, codec
             Audio(bytes(content), end=end).read()
         assert len(told) == 1
     assert len(Audio(bytes(content), end=5).read()) == 5 * RATE
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"), [("avi", "libmp3lame"), ("avi", "ac3"), ("rm", "ac3")]
+)
+def test_what_follows_damage_keeps_its_time(speech, container, codec):
+    content = bytearray(media(container, codec, speech, rate=48_000))
+    piece = speech[25 * RATE : 27 * RATE]
+    expected = time_of(piece, Audio(bytes(content)).read())
+    middle, size = len(content) // 2, len(content) // 10
+    content[middle : middle + size] = bytes(size)
+    with pytest.warns(DiarizeWarning, match="damaged"):
+        heard = Audio(bytes(content)).read()
+    assert len(heard) / RATE == pytest.approx(30, abs=0.2)
+    assert time_of(piece, heard) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"), [("avi", "libmp3lame"), ("asf", "wmav2"), ("flv", "aac")]
+)
+def test_a_recording_that_lacks_its_end_is_told(speech, container, codec):
+    content = media(container, codec, speech)
+    assert len(Audio(content).read()) / RATE == pytest.approx(30, abs=0.2)
+    with pytest.warns(DiarizeWarning) as told:
+        Audio(content[: len(content) // 2]).read()
+    assert "truncated: only its first 1" in str(told[-1].message)
+
+
+@pytest.mark.parametrize("first_seconds", [0.7, 10, 200])
+@pytest.mark.parametrize(("container", "codec"), JOINABLE[4:])
+def test_a_skipped_beginning_leaves_the_times_of_the_whole(speech, container, codec, first_seconds):
+    before = np.resize(speech[::-1], round(first_seconds * RATE))
+    joined = media(container, codec, before) + media(container, codec, speech)
+    whole = Audio(joined).read()
+    for start in (first_seconds - 0.5, first_seconds + 20):
+        part = Audio(joined, start=start, end=start + 2).read()
+        near = whole[round(max(start - 1, 0) * RATE) :][: 4 * RATE]
+        assert time_of(part, near) == pytest.approx(min(start, 1), abs=0.001)
+
+
+@pytest.mark.parametrize(("container", "codec"), JOINABLE[4:])
+def test_a_file_without_an_index_is_opened_again_near_a_late_part(speech, container, codec):
+    content = media(container, codec, np.tile(speech, 4))
+    link = FileView(io.BytesIO(content), nullcontext(), Span(0, len(content)))
+    with open_container(link) as whole:
+        later, time = skip(whole, link, 0, 100)
+    with later:
+        remaining = sum(len(bytes(packet)) > 0 for packet in later.demux())
+    with av.open(io.BytesIO(content)) as whole:
+        origin = (whole.start_time or 0) / 1e6
+        times = [packet.pts * packet.time_base - origin for packet in whole.demux() if packet.size]
+    assert 85 < time <= 100 and time == pytest.approx(times[-remaining], abs=1e-4)
 
 
 def test_a_long_stretch_of_damage_does_not_end_the_recording(speech):

@@ -8,28 +8,33 @@ from .chained import LINK_STARTS, LONGEST_OGG_PAGE, link_starts, ogg_page_size
 from .chunked import BYTE_ORDERS, UNKNOWN_LENGTH, chunked_span
 from .view import FileView, Span
 
+_ASF_START = bytes.fromhex("3026b2758e66cf11")
 _ID3V1_SIZE = 128
 _MP3_HEADER = re.compile(rb"\xff.{12,37}(Xing|Info)\0\0\0[\x03\x07\x0b\x0f](....)(....)", re.DOTALL)
 
 
 def links(file: FileView) -> list[Span]:
     """The recordings that follow each other in a file. Most files are one."""
-    start = _after_tags(file, 0)
+    start = after_tags(file, 0)
     if file.at(start, 4) in LINK_STARTS:
         return [Span(*pair) for pair in pairwise([*link_starts(file, start), file.size])]
     spans = []
     while file.at(start, 4) in BYTE_ORDERS:
         spans.append(chunked_span(file, start))
-        start = _after_tags(file, spans[-1].end)
+        start = after_tags(file, spans[-1].end)
     return spans or [Span(0, file.size)]
 
 
 def is_cut_short(link: FileView) -> bool:
-    """Whether a WAV, AIFF, Ogg or MP3 recording lacks its end."""
+    """Whether a WAV, AIFF, WMA, Ogg or MP3 recording lacks its end."""
     header = link.at(0, 8)
     if order := BYTE_ORDERS.get(header[:4]):
         # Some writers count the header's own eight bytes, or a padding byte that they never wrote.
         return link.size + 1 < int.from_bytes(header[4:], order) < UNKNOWN_LENGTH
+    if header == _ASF_START:
+        # The header's size, and then that of the packets, which a live capture leaves at 0.
+        packets = int.from_bytes(link.at(16, 8), "little")
+        return link.size < packets + int.from_bytes(link.at(packets + 16, 8), "little")
     if header[:4] == b"OggS":
         tail = link.at(max(link.size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
         page = tail[max(tail.rfind(b"OggS\0"), 0) :]
@@ -37,6 +42,14 @@ def is_cut_short(link: FileView) -> bool:
     mp3 = mp3_header(link)
     # Some encoders count the tags as well.
     return mp3 is not None and link.size < 0.98 * mp3.end
+
+
+def is_finished_avi(link: FileView) -> bool:
+    """Whether it is one AVI recording that its writer closed, so that its index covers it all."""
+    position, form = 0, b"AVI "
+    while (header := link.at(position, 12))[:4] + header[8:] == b"RIFF" + form:
+        position, form = position + 8 + int.from_bytes(header[4:8], "little"), b"AVIX"
+    return position == link.size
 
 
 class Mp3Header(NamedTuple):
@@ -49,7 +62,7 @@ class Mp3Header(NamedTuple):
 
 def mp3_header(link: FileView) -> Mp3Header | None:
     """None for another format, and for an MP3 that does not state its length."""
-    start = _after_tags(link, 0)
+    start = after_tags(link, 0)
     if not (found := _MP3_HEADER.match(link.at(start, 64))):
         return None
     return Mp3Header(
@@ -57,7 +70,8 @@ def mp3_header(link: FileView) -> Mp3Header | None:
     )
 
 
-def _after_tags(file: FileView, position: int) -> int:
+def after_tags(file: FileView, position: int) -> int:
+    """The position after any ID3 tags that begin at one."""
     while (tag := file.at(position, 10)).startswith((b"ID3", b"TAG")):
         size = sum(digit << 7 * place for place, digit in enumerate(reversed(tag[6:])))
         position += _ID3V1_SIZE if tag.startswith(b"TAG") else 10 + size

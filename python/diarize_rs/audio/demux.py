@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, cast
 
 import av
-from av.container import InputContainer
 
 from ..errors import AudioError
 from .chunked import TAGS
 from .clock import Clock
 from .containers import is_cut_short
 from .convert import MAX_CHANNELS
-from .losses import LARGEST_OVERHEADS, Losses
+from .losses import Losses
+from .opening import default_track, open_container
 from .seeking import Packet, can_seek, seek
+from .skipping import adts_seconds, skip
 from .view import FileView
 
 # A decoder needs some packets before its output is right.
@@ -26,7 +26,10 @@ _BYTES_PER_RETRY = 1 << 14
 _BROADCAST, _LEAP_SECONDS = ("mpeg", "mpegts"), 60
 # Bare AAC has no timestamps, and those that FFmpeg makes up are wrong once the rate changes.
 _UNTIMED = ("aac", "loas")
-_ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
+# The others' length is an estimate, or is taken from what is left of the file.
+_STATE_THEIR_LENGTH = ("flac", "flv", "matroska", "mov")
+# These decoders make noise or silence of damage, unless they are told to check their checksums.
+_CHECKSUMMED = ("ape", "tta", "wavpack")
 
 # A timestamp, seconds, and the frame unless it was skipped or cannot be decoded.
 type _Piece = tuple[float | None, float, av.AudioFrame | None]
@@ -38,15 +41,16 @@ class Demuxer:
     Attributes:
         tracks: For each audio track, whether FFmpeg has a decoder for it.
         track: The one that is read.
+        duration: Seconds, as the header states or FFmpeg estimates.
         is_truncated: Whether the recording lacks its end. It is known once the frames run out.
     """
 
     def __init__(self, link: FileView, track: int | None) -> None:
         self._link = link
-        self._container = _open(link)
+        self._container = open_container(link)
         streams = self._container.streams.audio
         self.tracks = [stream.codec_context is not None for stream in streams]
-        self.track = _default_track(streams) if track is None else track
+        self.track = default_track(streams) if track is None else track
         if self.track >= len(streams) or not self.tracks[self.track]:
             self.close()
             raise AudioError(
@@ -55,6 +59,7 @@ class Demuxer:
         if self.channels > MAX_CHANNELS:
             self.close()
             raise AudioError(f"there are more than {MAX_CHANNELS} channels")
+        self.duration = self._container.duration / 1e6 if self._container.duration else None
         self.is_truncated = False
         self._kind = self._container.format.name.split(",")[0]
         start = (self._container.start_time or 0) / 1e6
@@ -75,11 +80,6 @@ class Demuxer:
     def channels(self) -> int:
         """Channels in the track."""
         return self._stream.codec_context.layout.nb_channels
-
-    @property
-    def duration(self) -> float | None:
-        """Seconds, as the header states or FFmpeg estimates."""
-        return self._container.duration / 1e6 if self._container.duration else None
 
     def frames(
         self, start: float, on_damage: Callable[[float], object]
@@ -123,6 +123,8 @@ class Demuxer:
 
     def _decoder(self) -> av.AudioCodecContext:
         own = self._stream.codec_context
+        if own.name in _CHECKSUMMED:
+            own.options = {"err_detect": "crccheck+explode"}
         if self._link.at(0, 4) != b"RIFX" or not own.name.endswith("le"):
             return own
         # FFmpeg reads the header of a big-endian WAV, but then takes its samples as little-endian.
@@ -133,15 +135,14 @@ class Demuxer:
 
     def _seconds(self, packet: Packet, tick: float) -> float:
         if self._kind == "aac" and packet.size > 2:
-            index = memoryview(packet)[2] >> 2 & 15
-            return 1024 / _ADTS_RATES[min(index, len(_ADTS_RATES) - 1)]
+            return adts_seconds(memoryview(packet))
         return (packet.duration or 0) * tick
 
     def _own(self, packets: Iterator[Packet]) -> Iterator[Packet]:
         """The track's packets. It notes audio that FFmpeg passes over, and an early end."""
         own, reached = self._stream, 0.0
         ticks = [float(stream.time_base or 0) for stream in self._container.streams]
-        losses = Losses(self._kind) if self._kind in LARGEST_OVERHEADS else None
+        losses = Losses(self._kind)
         packets = self._past_errors(packets)
         for packet in _without_leaps(packets, own) if self._kind in _BROADCAST else packets:
             is_own = packet.stream is own
@@ -149,11 +150,14 @@ class Demuxer:
                 tick = ticks[packet.stream_index]
                 start, end = packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick
                 reached = max(reached, end)
-                if losses and losses.precede(packet, (start, end) if is_own else None):
+                if losses.precede(packet, (start, end) if is_own else None):
                     self._note_damage()
+                # Damage can leave timestamps that are hours off. Samples are counted instead.
+                if losses.has_lost and start - self._origin > (self.duration or math.inf):
+                    packet.pts = packet.dts = None
             if is_own:
                 yield packet
-        states_length = self._kind in ("flac", "mov", "matroska")
+        states_length = self._kind in _STATE_THEIR_LENGTH
         ends_early = states_length and reached < (self.duration or 0) - _TRUNCATION_SECONDS
         self.is_truncated |= ends_early or is_cut_short(self._link)
 
@@ -177,6 +181,10 @@ class Demuxer:
 
     def _seek(self, time: float) -> Iterator[Packet]:
         """Every track's packets from `time` or earlier on."""
+        if time > 0 and (later := skip(self._container, self._link, self.track, time)):
+            self.close()
+            self._container, self.clock.now = later
+            return self._container.demux()
         # The header of joined recordings tells the length of the first alone.
         time = min(time, (self.duration or 0) - _PREROLL_SECONDS) + self._origin
         if time > self._origin and can_seek(self._kind, self._stream):
@@ -184,7 +192,7 @@ class Demuxer:
                 self.clock.correct(found[1])
                 return found[0]
             self.close()
-            self._container = _open(self._link)
+            self._container = open_container(self._link)
         return self._container.demux()
 
 
@@ -201,29 +209,3 @@ def _without_leaps(packets: Iterator[Packet], track: av.AudioStream) -> Iterator
             packet.pts -= leaps
             end, others = packet.pts + (packet.duration or 0), 0
         yield packet
-
-
-def _open(link: FileView) -> InputContainer:
-    if not link.size:
-        raise AudioError("the file is empty")
-    link.seek(0)
-    try:
-        # With no protocol allowed, a playlist or a reference cannot open anything else.
-        container: InputContainer = av.open(
-            cast(BinaryIO, link),
-            "r",
-            container_options={"protocol_whitelist": "none"},
-            buffer_size=1 << 18,
-        )
-    except (av.FFmpegError, OSError) as error:
-        raise AudioError(f"cannot decode: not audio, or truncated ({error.strerror})") from error
-    return container
-
-
-def _default_track(streams: tuple[av.AudioStream, ...]) -> int:
-    """The first that is flagged as the default, or else the first, of those that have a decoder."""
-    ranks = [
-        (stream.codec_context is None, not stream.disposition & av.stream.Disposition.default)
-        for stream in streams
-    ]
-    return ranks.index(min(ranks)) if ranks else 0

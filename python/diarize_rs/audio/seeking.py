@@ -14,7 +14,20 @@ from .view import FileView
 type Packet = av.Packet[Any]
 
 # In the other formats, timestamps can restart or are guessed.
-_SEEKABLE = {"ac3", "asf", "caf", "eac3", "flac", "flv", "matroska", "mov", "mp3", "ogg", "wv"}
+_SEEKABLE = {
+    "ac3",
+    "asf",
+    "avi",
+    "caf",
+    "eac3",
+    "flac",
+    "flv",
+    "matroska",
+    "mov",
+    "mp3",
+    "ogg",
+    "wv",
+}
 # These seek by a bit rate, which is rounded unless the samples are plain.
 _SEEKABLE_IF_PCM = {"aiff", "au", "nistsphere", "w64", "wav"}
 _LATEST_LANDING_SECONDS = 0.25

@@ -28,6 +28,10 @@ class FileView(io.RawIOBase):
         """A view of other bytes of the same file."""
         return FileView(self._file, self._lock, span)
 
+    def after(self, position: int) -> FileView:
+        """A view of this one's bytes from a position on."""
+        return self.within(self._span._replace(start=self._span.start + position))
+
     def at(self, position: int, size: int) -> bytes:
         """Up to `size` bytes from a position."""
         start, end, patch_at, patch = self._span
