@@ -10,6 +10,7 @@ import subprocess
 import sys
 import termios
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -154,11 +155,13 @@ def test_no_name_drives_the_terminal_through_a_message(folder):
     assert messages.count("\\x1b[2J") == 2 and "\x1b" not in messages
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stream_that_is_stopped_writes_all_that_it_heard(pipeline, stop):
     samples = (Audio(EXAMPLE, end=10).read() * 32767).astype(np.int16)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, "stream"], **pipes) as process:
+    # The tests themselves may run under `nohup`.
+    hangs_up = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, "stream"], preexec_fn=hangs_up, **pipes) as process:
         process.stdin.write(samples.tobytes())
         process.stdin.flush()
         while any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))):

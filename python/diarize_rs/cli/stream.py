@@ -63,6 +63,9 @@ def _signals_end_the_input() -> Iterator[None]:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, end_input)
+    # A terminal that closes sends this, unless `nohup` has had it ignored.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, end_input)
     yield
     if received:
         raise Exit(128 + received[0])
