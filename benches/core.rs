@@ -40,8 +40,7 @@ fn plda() -> Arc<Plda> {
 
 fn stages(criterion: &mut Criterion) {
     let (plda, geometry) = (plda(), Geometry::with_step(SAMPLE_RATE));
-    let head =
-        EmbeddingHead { weight: Array2::from_elem((256, 5120), 0.01), bias: Array1::zeros(256) };
+    let head = EmbeddingHead::new(Array2::from_elem((256, 5120), 0.01).view(), Array1::zeros(256));
     let trunk = Array2::from_shape_fn((125, 2560), |(step, at)| noise(step * 2560 + at));
     for minutes in [10, 100] {
         let mut bench = |name: &str, work: &dyn Fn() -> usize| {

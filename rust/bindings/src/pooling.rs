@@ -61,15 +61,18 @@ pub struct EmbeddingHead(Arc<core::EmbeddingHead>);
 impl EmbeddingHead {
     #[new]
     fn new(weight: PyReadonlyArray2<f32>, bias: PyReadonlyArray1<f32>) -> PyResult<Self> {
-        let (weight, bias) = (weight.as_array().to_owned(), bias.as_array().to_owned());
-        if weight.nrows() != EMBEDDING_DIM || bias.len() != EMBEDDING_DIM || weight.ncols() % 2 == 1
+        let (weight, bias) = (weight.as_array(), bias.as_array().to_owned());
+        if weight.nrows() != EMBEDDING_DIM
+            || bias.len() != EMBEDDING_DIM
+            || weight.is_empty()
+            || weight.ncols() % 2 == 1
         {
             return Err(model_error(format!(
                 "the embedder must give {EMBEDDING_DIM} values, not {}",
                 bias.len()
             )));
         }
-        Ok(Self(Arc::new(core::EmbeddingHead { weight, bias })))
+        Ok(Self(Arc::new(core::EmbeddingHead::new(weight, bias))))
     }
 
     fn embed<'py>(

@@ -3,18 +3,19 @@
 //! Each cluster remembers only its nearest neighbour. Whole rows of distances are computed in
 //! batches by matrix product, for the clusters that will merge soonest, and kept in a small cache.
 
-use ndarray::{Array2, ArrayView2, Axis, linalg::general_mat_mul, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
+use crate::math::product::{PANEL_ROWS, PackedRows};
 use crate::math::vector::vectorised;
 
 /// Rows computed by one matrix product.
-const BATCH: usize = 96;
+const BATCH: usize = 3 * PANEL_ROWS;
 const MIN_BATCH: usize = 8;
 const MAX_CACHED_ROWS: usize = 4 * BATCH;
 /// The weight of a cluster's own distance, beside that of the pair that it points at.
 const OWN_URGENCY: f32 = 0.1;
-const COLUMNS_PER_TASK: usize = 1024;
+const COLUMNS_PER_TASK: usize = 32 * PANEL_ROWS;
 
 /// Labels each row as SciPy's `fcluster(linkage(points, "centroid"), threshold, "distance") - 1`.
 ///
@@ -56,6 +57,8 @@ pub fn ahc(points: ArrayView2<f32>, threshold: f64) -> Vec<usize> {
 /// All distances are squared. An absorbed cluster has size 0 and is infinitely far from the rest.
 struct Clusters {
     centroids: Array2<f32>,
+    /// The same, for the products.
+    packed: PackedRows,
     squares: Vec<f32>,
     sizes: Vec<f32>,
     /// Each cluster's number in the dendrogram: points first, then merges in order.
@@ -77,6 +80,7 @@ impl Clusters {
         let count = points.nrows();
         let mut clusters = Self {
             centroids: points.as_standard_layout().into_owned(),
+            packed: PackedRows::new(points),
             squares: points.rows().into_iter().map(|row| row.dot(&row)).collect(),
             sizes: vec![1.0; count],
             node: (0..count).collect(),
@@ -100,20 +104,20 @@ impl Clusters {
     /// Distances from each of `batch` to the clusters from `first` on.
     fn distances(&self, batch: &[usize], first: usize) -> Array2<f32> {
         let chosen = self.centroids.select(Axis(0), batch);
-        let others = self.centroids.slice(s![first.., ..]);
-        let mut rows = Array2::zeros((batch.len(), others.nrows()));
+        let mut rows = Array2::zeros((batch.len(), self.centroids.nrows() - first));
         rows.axis_chunks_iter_mut(Axis(1), COLUMNS_PER_TASK)
             .into_par_iter()
-            .zip(others.axis_chunks_iter(Axis(0), COLUMNS_PER_TASK))
             .zip(self.squares[first..].par_chunks(COLUMNS_PER_TASK))
-            .for_each(|((mut block, others), other_squares)| {
+            .enumerate()
+            .for_each(|(task, (mut block, other_squares))| {
                 for (mut row, &cluster) in block.rows_mut().into_iter().zip(batch) {
                     let own = self.squares[cluster];
                     row.zip_mut_with(&ndarray::aview1(other_squares), |out, other| {
                         *out = own + other
                     });
                 }
-                general_mat_mul(-2.0, &chosen, &others.t(), 1.0, &mut block);
+                let first = first + task * COLUMNS_PER_TASK;
+                self.packed.add_products(-2.0, chosen.view(), first, block);
             });
         for (row, &cluster) in batch.iter().enumerate() {
             rows[(row, cluster - first)] = f32::INFINITY;
@@ -220,6 +224,7 @@ impl Clusters {
         });
         let (mut centroid, part) = self.centroids.multi_slice_mut((s![kept, ..], s![absorbed, ..]));
         centroid.zip_mut_with(&part, |value, part| *value = own * *value + other * part);
+        self.packed.set_row(kept, centroid.as_slice().expect("a row is contiguous"));
         (self.squares[kept], self.squares[absorbed]) = (centroid.dot(&centroid), f32::INFINITY);
         (self.sizes[kept], self.sizes[absorbed]) = (size, 0.0);
         for cluster in [kept, absorbed] {
@@ -241,6 +246,7 @@ impl Clusters {
             *values = live.iter().map(|&cluster| values[cluster]).collect();
         }
         self.centroids = self.centroids.select(Axis(0), &live);
+        self.packed = PackedRows::new(self.centroids.view());
         keep(&mut self.squares, &live);
         keep(&mut self.sizes, &live);
         keep(&mut self.node, &live);

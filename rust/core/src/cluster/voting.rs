@@ -6,6 +6,7 @@ use super::first_pass::assign;
 use super::reconstruction::Reconstruction;
 use super::stretches::Stretches;
 use crate::extraction::{Extraction, LocalSpeaker};
+use crate::math::product::inner_products;
 use crate::math::vector::unit_rows;
 use crate::timeline::Diarized;
 
@@ -16,7 +17,7 @@ pub fn labels(
     directions: &Array2<f32>,
     centroids: &Array2<f32>,
 ) -> Vec<Option<usize>> {
-    let cosines = directions.dot(&unit_rows(centroids.view()).t());
+    let cosines = inner_products(directions.view(), unit_rows(centroids.view()).view());
     assign(local_speakers, cosines.view(), extraction.embeddings().nrows())
 }
 

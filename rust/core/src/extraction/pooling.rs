@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 use crate::features::HOP;
+use crate::math::product::PackedRows;
 use crate::math::vector::{slices, vectorised};
 
 /// Samples between trunk frames: 80 ms.
@@ -11,16 +12,20 @@ const EPSILON: f32 = 1e-8;
 
 /// The embedder's last layer.
 pub struct EmbeddingHead {
-    /// `[256, 2 * channels]`.
-    pub weight: Array2<f32>,
+    weight: PackedRows,
     /// `[256]`.
     pub bias: Array1<f32>,
 }
 
 impl EmbeddingHead {
+    /// From `[256, 2 * channels]` weights.
+    pub fn new(weight: ArrayView2<f32>, bias: Array1<f32>) -> Self {
+        Self { weight: PackedRows::new(weight), bias }
+    }
+
     /// Values in a trunk frame.
     pub fn channels(&self) -> usize {
-        self.weight.ncols() / 2
+        self.weight.row_length() / 2
     }
 
     /// One embedding for each of `masks`, from `[steps, channels]` trunk frames.
@@ -49,7 +54,7 @@ impl EmbeddingHead {
                 row.into_slice().expect("rows are contiguous").split_at_mut(self.channels());
             weighted_statistics(&pool, mean, deviation);
         }
-        statistics.dot(&self.weight.t()) + &self.bias
+        self.weight.products(statistics.view()) + &self.bias
     }
 }
 
@@ -87,7 +92,7 @@ mod tests {
 
     #[test]
     fn pools_the_masked_frames_and_gives_the_bias_for_an_empty_mask() {
-        let head = EmbeddingHead { weight: Array2::eye(2), bias: array![0.0, 10.0] };
+        let head = EmbeddingHead::new(Array2::eye(2).view(), array![0.0, 10.0]);
         let trunk = array![[1.0], [3.0], [5.0], [100.0]];
         let masks = array![[1.0, 1.0, 1.0, 0.0], [0.0, 0.0, 0.0, 0.0]];
         assert_eq!(head.embed(trunk.view(), masks.view()), array![[3.0, 12.0], [0.0, 10.0]]);

@@ -7,6 +7,7 @@ use super::embeddings::BLOCK;
 use super::speech::Speech;
 use crate::extraction::Scale;
 use crate::grid::EMBEDDING_DIM;
+use crate::math::product::PackedRows;
 use crate::math::vector::{add_scaled, argmax, dot, normalise, slices, unit_rows};
 
 /// An embedding with a lower cosine to every centroid may be somebody new.
@@ -107,9 +108,10 @@ fn mean_shift(rows: &[&[f32]], fits: &[f32], start: &[f32]) -> Vec<f32> {
 /// The directions that fit worst, each with its best cosine to a centroid.
 fn worst_fitting(speech: &Speech, centroids: &Array2<f32>) -> (Array2<f32>, Vec<f32>) {
     let (embeddings, mut fits) = (&speech.embeddings, Vec::new());
+    let centroids = PackedRows::new(centroids.view());
     for first in (0..embeddings.len()).step_by(BLOCK) {
         let block = first..embeddings.len().min(first + BLOCK);
-        let cosines = embeddings.directions(Scale::Whole, block).dot(&centroids.t());
+        let cosines = centroids.products(embeddings.directions(Scale::Whole, block).view());
         fits.extend(cosines.fold_axis(Axis(1), -1.0f32, |best, &cosine| best.max(cosine)));
     }
     // Neighbours are nearly the same, so a long recording can spare three in four.

@@ -13,6 +13,7 @@ use crate::cluster::first_pass::assign;
 use crate::cluster::reconstruction::Reconstruction;
 use crate::cluster::stretches::Stretch;
 use crate::extraction::{Extraction, LocalSpeaker};
+use crate::math::product::inner_products;
 use crate::math::vector::{argmax, unit_rows};
 use crate::timeline::Diarized;
 
@@ -36,7 +37,7 @@ impl Speakers {
         let rows = extraction.embeddings().nrows();
         let embeddings = extraction.embeddings_of(&local_speakers);
         let directions = unit_rows((&embeddings - &speech.embeddings.mean).view());
-        let scores = directions.dot(&clusters.centroids().t());
+        let scores = inner_products(directions.view(), clusters.centroids().view());
         let mut scores = scores + talk_priors(speech, clusters, &local_speakers);
         let mut local_labels = assign(&local_speakers, scores.view(), rows);
         let mut centroids = clusters.raw_centroids(speech);

@@ -7,6 +7,7 @@ use super::clusters::Clusters;
 use super::embeddings::BLOCK;
 use super::speech::{Segment, Speech};
 use crate::extraction::Scale;
+use crate::math::product::PackedRows;
 use crate::math::vector::{argmax, slices};
 use crate::math::viterbi::Viterbi;
 
@@ -57,9 +58,9 @@ fn best_labels(
 ) -> Vec<usize> {
     let has_centroid = |&cluster: &usize| centroids.row(cluster).iter().any(|&value| value != 0.0);
     let candidates: Vec<usize> = (0..centroids.nrows()).filter(has_centroid).collect();
-    let mut search = Viterbi::new(centroids.nrows());
+    let (mut search, packed) = (Viterbi::new(centroids.nrows()), PackedRows::new(centroids.view()));
     for batch in speech.segments.chunks(BLOCK * rayon::current_num_threads()) {
-        let score = |block| scores(speech, block, scale, centroids, votes);
+        let score = |block| scores(speech, block, scale, &packed, votes);
         let blocks: Vec<Array2<f32>> = batch.par_chunks(BLOCK).map(score).collect();
         for (segment, scores) in batch.iter().zip(blocks.iter().flat_map(slices)) {
             let change_cost = if segment.follows_break { BREAK_COST } else { CHANGE_COST };
@@ -77,13 +78,13 @@ fn scores(
     speech: &Speech,
     segments: &[Segment],
     scale: Scale,
-    centroids: &Array2<f32>,
+    centroids: &PackedRows,
     votes: Option<&[Option<usize>]>,
 ) -> Array2<f32> {
     let used = || segments.iter().filter_map(|segment| segment.embedding);
     let (first, end) = (used().min().unwrap_or(0), used().max().map_or(0, |last| last + 1));
-    let cosines = speech.embeddings.directions(scale, first..end).dot(&centroids.t());
-    let mut scores = Array2::zeros((segments.len(), centroids.nrows()));
+    let cosines = centroids.products(speech.embeddings.directions(scale, first..end).view());
+    let mut scores = Array2::zeros((segments.len(), cosines.ncols()));
     for (segment, mut row) in segments.iter().zip(scores.rows_mut()) {
         if let Some(embedding) = segment.embedding {
             row.assign(&cosines.row(embedding - first));

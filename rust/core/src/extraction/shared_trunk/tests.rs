@@ -13,7 +13,7 @@ fn shared_trunk(coverage: Coverage) -> SharedTrunk {
     let weight =
         Array2::from_shape_fn((EMBEDDING_DIM, 2), |(row, column)| f32::from(row == column));
     let bias = Array1::from_shape_fn(EMBEDDING_DIM, |row| if row == 2 { BIAS } else { 0.0 });
-    SharedTrunk::new(Arc::new(EmbeddingHead { weight, bias }), coverage)
+    SharedTrunk::new(Arc::new(EmbeddingHead::new(weight.view(), bias)), coverage)
 }
 
 /// A window in which each slot talks for some steps, counted from the window's start.

@@ -3,8 +3,9 @@
 use pulp::Simd;
 
 use super::Convolution;
+use super::finish::Finish;
 use super::image::Image;
-use super::kernel::{Finish, Panels, ROWS, accumulate};
+use crate::math::kernel::{Panels, ROWS, accumulate};
 
 /// Pixels that use one panel of weights before the next is read.
 const PIXELS_PER_PASS: usize = 8 * ROWS;

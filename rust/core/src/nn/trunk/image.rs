@@ -2,6 +2,8 @@
 
 use ndarray::{Array2, ArrayView2};
 
+use crate::math::kernel::{aligned, misalignment};
+
 /// Output pixels along each side of a Winograd tile.
 pub const TILE: usize = 4;
 
@@ -16,20 +18,6 @@ pub struct Image {
 
 fn padded(length: usize) -> usize {
     length.next_multiple_of(TILE) + 2
-}
-
-/// The part of `buffer` that starts on a cache line, grown to hold `length` values.
-pub fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
-    buffer.resize(buffer.len().max(length + LINE_VALUES), 0.0);
-    let skip = misalignment(buffer);
-    &mut buffer[skip..skip + length]
-}
-
-const LINE_VALUES: usize = 16;
-
-/// Values from the start of `buffer` to its first cache line.
-pub fn misalignment(buffer: &[f32]) -> usize {
-    buffer.as_ptr().align_offset(LINE_VALUES * size_of::<f32>()).min(LINE_VALUES)
 }
 
 impl Image {

@@ -4,8 +4,8 @@
 //! faster without losing precision is to multiply less: Winograd's method needs a quarter as many.
 
 mod direct;
+mod finish;
 mod image;
-mod kernel;
 mod winograd;
 
 use std::sync::Mutex;
@@ -15,9 +15,10 @@ use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 use thiserror::Error;
 
+use crate::math::kernel::lanes;
 use direct::Direct;
+use finish::Finish;
 use image::Image;
-use kernel::Finish;
 use winograd::Winograd;
 
 /// Output channels come in multiples of this: two of the widest vectors.
@@ -91,16 +92,6 @@ impl WithSimd for Run<'_> {
     }
 }
 
-struct Lanes;
-
-impl WithSimd for Lanes {
-    type Output = usize;
-
-    fn with_simd<S: Simd>(self, _: S) -> usize {
-        S::F32_LANES
-    }
-}
-
 #[derive(Default)]
 struct Workspace {
     images: [Image; 3],
@@ -122,7 +113,7 @@ impl Trunk {
         blocks: &[Block<Convolution<'a>>],
     ) -> Result<Self, UnsupportedTrunk> {
         blocks.iter().fold(stem.outputs(1), block_outputs).ok_or(UnsupportedTrunk)?;
-        let lanes = Arch::new().dispatch(Lanes);
+        let lanes = lanes();
         let layer = |convolution| Layer::new(convolution, lanes);
         let blocks = blocks.par_iter().map(|block| Block {
             first: layer(block.first),

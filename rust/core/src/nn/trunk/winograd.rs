@@ -5,8 +5,9 @@ use nalgebra::{Matrix3, Matrix6x3};
 use pulp::Simd;
 
 use super::Convolution;
-use super::image::{Image, TILE, aligned};
-use super::kernel::{Finish, Panels, ROWS, accumulate};
+use super::finish::Finish;
+use super::image::{Image, TILE};
+use crate::math::kernel::{Panels, ROWS, accumulate, aligned};
 
 const SIDE: usize = TILE + 2;
 const POINTS: usize = SIDE * SIDE;

@@ -1,32 +1,12 @@
-//! The matrix product at the heart of both convolutions: six pixels by two vectors of channels.
+//! The inner loop of our matrix products: six rows by two vectors of columns.
 
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 
-use super::image::{aligned, misalignment};
-
-/// Pixels in one product. With two vectors each, the sums fill 12 of AVX2's 16 registers.
+/// Rows in one product. With two vectors each, the sums fill 12 of AVX2's 16 registers.
 pub const ROWS: usize = 6;
 
 /// The sums of one product.
 pub type Sums<S> = [[<S as Simd>::f32s; 2]; ROWS];
-
-/// What happens to a convolution's result as it is stored.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Finish {
-    Linear,
-    Relu,
-    /// Adds what the output already holds.
-    AddThenRelu,
-}
-
-impl Finish {
-    #[inline(always)]
-    pub fn store<S: Simd>(self, simd: S, value: S::f32s, target: &mut S::f32s) {
-        let value = if self == Self::AddThenRelu { simd.add_f32s(value, *target) } else { value };
-        *target =
-            if self == Self::Linear { value } else { simd.max_f32s(value, simd.splat_f32s(0.0)) };
-    }
-}
 
 /// `[matrix, depth, output]` weights, cut into panels two vectors wide in the order they are read.
 pub struct Panels {
@@ -61,6 +41,13 @@ impl Panels {
         Self { values, depth, outputs, width }
     }
 
+    /// Replaces the weights of one output of the first matrix.
+    pub fn set_output(&mut self, output: usize, weights: &[f32]) {
+        let panel = misalignment(&self.values) + output / self.width * self.depth * self.width;
+        let cells = self.values[panel + output % self.width..].iter_mut().step_by(self.width);
+        cells.zip(&weights[..self.depth]).for_each(|(cell, &weight)| *cell = weight);
+    }
+
     /// The panels of one matrix, from the first outputs to the last.
     #[inline(always)]
     pub fn of<S: Simd>(&self, matrix: usize) -> std::slice::ChunksExact<'_, [S::f32s; 2]> {
@@ -89,4 +76,32 @@ pub fn accumulate<S: Simd>(
             sums[1] = simd.mul_add_e_f32s(value, weights[1], sums[1]);
         }
     }
+}
+
+/// The `f32` values in one of the running CPU's widest vectors.
+pub fn lanes() -> usize {
+    struct Lanes;
+
+    impl WithSimd for Lanes {
+        type Output = usize;
+
+        fn with_simd<S: Simd>(self, _: S) -> usize {
+            S::F32_LANES
+        }
+    }
+    Arch::new().dispatch(Lanes)
+}
+
+/// The part of `buffer` that starts on a cache line, grown to hold `length` values.
+pub fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+    buffer.resize(buffer.len().max(length + LINE_VALUES), 0.0);
+    let skip = misalignment(buffer);
+    &mut buffer[skip..skip + length]
+}
+
+const LINE_VALUES: usize = 16;
+
+/// Values from the start of `buffer` to its first cache line.
+pub fn misalignment(buffer: &[f32]) -> usize {
+    buffer.as_ptr().align_offset(LINE_VALUES * size_of::<f32>()).min(LINE_VALUES)
 }
