@@ -57,6 +57,15 @@ def test_a_bad_file_is_listed_and_a_killed_run_resumes(calls, tmp_path):
     ]
 
 
+def test_recordings_that_overlap_give_what_each_does_alone(pipeline, calls, tmp_path):
+    (calls / "a.flac").unlink()
+    seen = []
+    report = run_batch(calls, tmp_path / "out", pipeline=pipeline, progress=seen.append)
+    assert len(report.written) == 5 and seen == sorted(seen) and seen[-1] == 1
+    for path, output in report.written.items():
+        assert output.read_text() == pipeline(path).to_rttm()
+
+
 def test_outputs_are_redone_only_when_stale_and_never_taken_from_others(pipeline, calls, tmp_path):
     def run(name, **options):
         return run_batch(calls / name, tmp_path, pipeline=pipeline, **options)

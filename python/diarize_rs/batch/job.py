@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..audio.source import Source
+from ..audio.source import Audio, Source
 from ..errors import DiarizeError, OptionError, one_line, printable
 from ..formats.output import Output
 from ..models.store import ModelStore
@@ -41,6 +41,7 @@ class Job:
         path: Path,
         content: Source | None = None,
         progress: Progress | None = None,
+        on_open: Callable[[Audio], object] | None = None,
     ) -> Done | str:
         """The outcome, or why there is none. `content` stands in for a file that is elsewhere.
 
@@ -49,6 +50,8 @@ class Job:
         try:
             audio = self.recipe.open(path if content is None else content)
             audio.label, audio.name = str(path), path.stem
+            if on_open:
+                on_open(audio)
             result = self.recipe.run(pipeline, audio, progress)
             return Done(
                 result, self.output.render(result, audio, None, self.recipe.shaping.targets)

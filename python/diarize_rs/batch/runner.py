@@ -1,7 +1,8 @@
 """Running a batch to its end, whatever single recordings do."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ..pipeline import Pipeline, Progress
 from ..results.diarization import Diarization
 from .inputs import find_recordings
 from .job import Done, Job
+from .local import run_locally
 from .recipe import Recipe
 from .records import Records
 
@@ -110,37 +112,38 @@ def run_batch(
         if progress:
             progress((finished + fraction) / len(due))
 
-    for path, outcome in _outcomes(pipeline, job, list(due), ray, advance):
-        finished += 1
-        advance(0)
-        if isinstance(outcome, str):
-            report.failed[path] = outcome
-            continue
-        output, stamp, replaces = due[path]
-        try:
-            if records.edited_content(output) not in (None, replaces):
-                report.failed[path] = (
-                    f"{path}: {output} was edited while the batch ran, and is kept"
-                )
-                continue
-            records.write(path, stamp, output, outcome.text)
-        except OSError as error:
-            report.failed[path] = one_line(error)
-            continue
-        report.written[path] = output
-        if on_result:
-            on_result(path, outcome.result)
+    with closing(_outcomes(pipeline, job, list(due), ray, advance)) as outcomes:
+        for path, outcome in outcomes:
+            finished += 1
+            advance(0)
+            if isinstance(outcome, str):
+                report.failed[path] = outcome
+            elif failure := _write(records, path, due[path], outcome.text):
+                report.failed[path] = failure
+            else:
+                report.written[path] = due[path].output
+                if on_result:
+                    on_result(path, outcome.result)
     return report
+
+
+def _write(records: Records, path: Path, due: _Due, text: str) -> str | None:
+    """Returns the cause if the output is not written."""
+    try:
+        if records.edited_content(due.output) not in (None, due.replaces):
+            return f"{path}: {due.output} was edited while the batch ran, and is kept"
+        records.write(path, due.stamp, due.output, text)
+    except OSError as error:
+        return one_line(error)
+    return None
 
 
 def _outcomes(
     pipeline: Pipeline, job: Job, paths: Sequence[Path], ray: str | None, progress: Progress
-) -> Iterator[tuple[Path, Done | str]]:
+) -> Generator[tuple[Path, Done | str]]:
     if paths and ray:
         from .ray import run_on_ray
 
         yield from run_on_ray(ray, pipeline, job, paths)
     elif paths:
-        # A model that cannot be had would fail every recording alike, so it ends the run instead.
-        pipeline.load()
-        yield from ((path, job.run(pipeline, path, progress=progress)) for path in paths)
+        yield from run_locally(pipeline, job, paths, progress)
