@@ -73,7 +73,7 @@ fn stages(criterion: &mut Criterion) {
         let extraction = check();
         let (activity, frames) = (extraction.activity(), extraction.count().len());
         let (features, labels, weights) =
-            (plda.project(rows.view()), ahc(rows.view(), 0.6), vec![1.0; windows]);
+            (plda.project(rows.view()), ahc(rows.clone(), 0.6), vec![1.0; windows]);
         let samples: Vec<f32> = (0..minutes * 60 * SAMPLE_RATE).map(noise).collect();
         let masks = Array2::from_elem((3 * minutes, WINDOW_FRAMES), 1.0);
 
@@ -84,7 +84,7 @@ fn stages(criterion: &mut Criterion) {
         bench("count", &|| activity.count(geometry, frames).len());
         bench("plda", &|| plda.project(rows.view()).len());
         bench("vbx", &|| vbx(features.view(), plda.psi.view(), &labels, &weights, VBX).elbo.len());
-        bench("ahc", &|| ahc(rows.view(), 0.6).len());
+        bench("ahc", &|| ahc(rows.clone(), 0.6).len());
         bench("filterbank", &|| fbank(&samples).len());
         bench("pooling, a window a minute", &|| head.embed(trunk.view(), masks.view()).len());
     }

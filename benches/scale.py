@@ -62,6 +62,7 @@ def main(lengths):
                 )
             )
             for name, *arguments in [
+                ("run", "run", audio),
                 ("extract", "extract", audio, "-o", saved),
                 ("cluster", "cluster", saved, "-o", result),
                 ("cluster, 5 speakers", "cluster", saved, "--num-speakers", 5),

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import diarize_rs
-from diarize_rs import Extraction, ExtractionError, FormatError, Plda, stages
+from diarize_rs import Audio, Extraction, ExtractionError, FormatError, Plda, stages
+from diarize_rs.formats import extraction_npz
 from helpers import assert_identical
 
 PLDA = Plda.from_arrays(
@@ -115,6 +116,17 @@ def test_a_saved_extraction_clusters_the_same(pipeline, sample, sample_result, t
     for copy in (Extraction.load(tmp_path / "saved"), pickle.loads(pickle.dumps(extraction))):
         assert_identical(copy.diarize(), sample_result)
         assert copy.origin == extraction.origin
+
+
+def test_the_arrays_that_are_saved_cannot_change_an_extraction_and_outlive_it(pipeline, sample):
+    extraction = pipeline.extract(sample)
+    embeddings = extraction_npz.to_arrays(extraction)["probe_embeddings"]
+    expected = embeddings.copy()
+    with pytest.raises(ValueError, match="read-only"):
+        embeddings[0] = 0
+    del extraction
+    pipeline.extract(Audio(sample, start=5))
+    assert expected.any() and np.array_equal(embeddings, expected)
 
 
 def test_a_damaged_or_later_file_is_refused(tmp_path):

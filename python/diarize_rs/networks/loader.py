@@ -9,7 +9,7 @@ from ..models import apple, catalogue
 from ..models.store import ModelStore
 from ..options import Backend, LoadOptions
 from ..results.plda import Plda
-from ..runtimes import Model
+from ..runtimes import Model, onnx
 from ..runtimes.pool import Pool
 from .backends import Support, choose
 from .embedding import on_coreml as coreml_embedder
@@ -113,6 +113,10 @@ class Networks:
     def vad(self) -> Model:
         """Silero's voice activity detector."""
         return self._once("vad", lambda: load_silero(self.store.path(catalogue.SILERO_VAD)))
+
+    def release_idle_memory(self) -> None:
+        """Free what the runtimes keep for the next call."""
+        onnx.release_idle_memory()
 
     def _once[Loaded](self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
         # What is loaded is had without the lock, which a download of something else may hold.

@@ -30,6 +30,14 @@ _CUDA_OPTIONS = {
 _FATAL_ONLY = 4
 
 onnxruntime.disable_telemetry_events()
+# An arena of its own would grow to each graph's peak, though a thread runs one graph at a time.
+# Only the sessions that ask for this one get it.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    None,
+)
 
 
 def require_cuda() -> None:
@@ -90,6 +98,8 @@ class OnnxModel:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # A pattern is one more buffer for every input shape, and ours vary.
         options.enable_mem_pattern = False
+        if not pool:
+            options.add_session_config_entry("session.use_env_allocators", "1")
         providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if cuda else [_CPU]
         try:
             if cuda:
@@ -125,6 +135,19 @@ class OnnxModel:
                 return pool.run(lambda: self._session.run(None, inputs, options))
             finally:
                 options.terminate = True
+
+
+def release_idle_memory() -> None:
+    """Free the part of the shared arena that no call is using. Later calls grow it again."""
+    # `onnx` is slow to import, and most runs never come here.
+    from .onnx_graph import GraphBuilder
+
+    # An arena shrinks only at the end of a run, of any graph.
+    graph, options = GraphBuilder(), onnxruntime.RunOptions()
+    graph.add("Identity", "input")
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    session = OnnxModel(graph.finish([1]), "the identity graph")._session
+    session.run(None, {"input": np.zeros(1, np.float32)}, options)
 
 
 def load_function(graph: Path | bytes, name: str, cuda: bool = False) -> Callable[[Floats], Floats]:

@@ -102,7 +102,7 @@ pub fn ahc(py: Python<'_>, points: PyReadonlyArray2<f32>, threshold: f64) -> PyR
             "points holds a value that is not finite, or too large to square",
         ));
     }
-    Ok(py.detach(|| core::ahc(points, threshold)))
+    Ok(py.detach(|| core::ahc(points.as_standard_layout().into_owned(), threshold)))
 }
 
 type Mixture<'py> = (Bound<'py, PyArray2<f64>>, Bound<'py, PyArray1<f64>>, Vec<f64>);

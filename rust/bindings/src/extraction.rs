@@ -4,6 +4,7 @@ use diarize_core::cluster;
 use diarize_core::extraction::{self as core, Activity, Cells, Parts, ShortWindows};
 use diarize_core::grid::{self, Geometry, WINDOW_FRAMES};
 use half::f16;
+use ndarray::aview1;
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
     PyUntypedArrayMethods, ToPyArray,
@@ -116,13 +117,22 @@ impl Extraction {
         self.0.short_windows().is_some()
     }
 
-    fn short_windows<'py>(&self, py: Python<'py>) -> Option<ShortWindowsOut<'py>> {
-        let short_windows = self.0.short_windows()?;
+    /// The embeddings are read-only views, since a copy would double the memory of an extraction.
+    fn short_windows<'py>(this: &Bound<'py, Self>) -> Option<ShortWindowsOut<'py>> {
+        let (py, short_windows) = (this.py(), this.get().0.short_windows()?);
+        let view = |values: &[f16]| {
+            // SAFETY: the array keeps `this` alive, and a frozen class never changes or moves them.
+            #[expect(unsafe_code)]
+            let array =
+                unsafe { PyArray1::borrow_from_array(&aview1(values), this.clone().into_any()) };
+            array.readwrite().make_nonwriteable();
+            array
+        };
         Some((
             short_windows.cells.to_pyarray(py),
             short_windows.seconds.to_pyarray(py),
-            short_windows.embeddings.to_pyarray(py),
-            short_windows.fine_embeddings.to_pyarray(py),
+            view(&short_windows.embeddings),
+            view(&short_windows.fine_embeddings),
         ))
     }
 

@@ -16,6 +16,9 @@ from .framing import Framer, WindowPlan, within_limits
 from .pooling import PerWindowPooling, Pooling, SharedPooling, TrunkPlan
 from .windows import Window, WindowRunner
 
+# Clustering a longer recording takes about as much memory as the networks did.
+_LONG_SECONDS = 3600
+
 _log = logging.getLogger(__name__)
 
 
@@ -87,6 +90,8 @@ class Extractor:
         shared = self._pooling.core if isinstance(self._pooling, SharedPooling) else None
         seconds, elapsed = self._buffer.end / SAMPLE_RATE, time.perf_counter() - began
         _log.info("segmented and embedded %.1f s of audio in %.2f s", seconds, elapsed)
+        if seconds > _LONG_SECONDS:
+            self._networks.release_idle_memory()
         return collector.finish(seconds, shared)
 
     def _advance(self, final: bool) -> Iterator[EmbeddedWindow]:

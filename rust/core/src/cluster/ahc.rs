@@ -3,7 +3,7 @@
 //! Each cluster remembers only its nearest neighbour. Whole rows of distances are computed in
 //! batches by matrix product, for the clusters that will merge soonest, and kept in a small cache.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
 use crate::math::product::{PANEL_ROWS, PackedRows};
@@ -19,8 +19,8 @@ const COLUMNS_PER_TASK: usize = 32 * PANEL_ROWS;
 
 /// Labels each row as SciPy's `fcluster(linkage(points, "centroid"), threshold, "distance") - 1`.
 ///
-/// The numbering matters too: reconstruction breaks ties in favour of the lower label.
-pub fn ahc(points: ArrayView2<f32>, threshold: f64) -> Vec<usize> {
+/// `points` is in standard layout. The numbering matters too: reconstruction breaks ties in favour of the lower label.
+pub fn ahc(points: Array2<f32>, threshold: f64) -> Vec<usize> {
     let leaves = points.nrows();
     let mut clusters = Clusters::new(points);
     let mut children = Vec::with_capacity(leaves);
@@ -76,12 +76,12 @@ struct Clusters {
 const UNKNOWN: u32 = u32::MAX;
 
 impl Clusters {
-    fn new(points: ArrayView2<f32>) -> Self {
+    fn new(points: Array2<f32>) -> Self {
         let count = points.nrows();
         let mut clusters = Self {
-            centroids: points.as_standard_layout().into_owned(),
-            packed: PackedRows::new(points),
+            packed: PackedRows::new(points.view()),
             squares: points.rows().into_iter().map(|row| row.dot(&row)).collect(),
+            centroids: points,
             sizes: vec![1.0; count],
             node: (0..count).collect(),
             bound: vec![f32::INFINITY; count],
@@ -300,12 +300,12 @@ mod tests {
     #[test]
     fn a_centroid_can_reach_a_point_that_neither_member_could() {
         let points = array![[-0.25, 0.0], [9.0, 9.0], [0.25, 0.0], [0.0, 0.58]];
-        assert_eq!(ahc(points.view(), 0.6), [0, 1, 0, 0]);
-        assert_eq!(ahc(points.view(), 0.4), [0, 3, 1, 2]);
+        assert_eq!(ahc(points.clone(), 0.6), [0, 1, 0, 0]);
+        assert_eq!(ahc(points, 0.4), [0, 3, 1, 2]);
     }
 
     #[test]
     fn no_points_give_no_labels() {
-        assert!(ahc(Array2::zeros((0, 4)).view(), 0.6).is_empty());
+        assert!(ahc(Array2::zeros((0, 4)), 0.6).is_empty());
     }
 }

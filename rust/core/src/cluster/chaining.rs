@@ -31,7 +31,7 @@ pub fn chained(
     turn_options: TurnOptions,
 ) -> Diarized {
     let local_speakers = extraction.local_speakers();
-    let own = unit_rows(extraction.embeddings_of(&local_speakers).view());
+    let own = unit_rows(extraction.embeddings_of(&local_speakers));
     let directions = chain_directions(extraction, &local_speakers, &own, probabilities);
     let centroids = super::refined(extraction, bounds, options).embeddings;
     let turns = binarize(
@@ -102,8 +102,8 @@ fn chain_directions(
             }
         }
     }
-    let chains = unit_rows(sums.select(ndarray::Axis(0), &chain).view());
-    unit_rows((chains * CHAIN_FRAMES + evidence).view())
+    let chains = unit_rows(sums.select(ndarray::Axis(0), &chain));
+    unit_rows(chains * CHAIN_FRAMES + evidence)
 }
 
 /// Blends each speaker's probabilities over the windows, trusting each most at its middle.

@@ -36,14 +36,13 @@ pub fn first_pass(extraction: &Extraction, options: ClusterOptions) -> Array2<f3
             local_speakers.iter().max_by_key(|local| (local.clean_frames, local.active_frames));
         return extraction.embeddings_of(&Vec::from_iter(best.copied()));
     }
-    let embeddings = extraction.embeddings_of(&reliable);
     // VBx's constants assume a window every second.
     let (window_weights, step) =
         (window_weights(extraction), extraction.geometry().window.step.min(10.0));
     let weights: Vec<f64> =
         reliable.iter().map(|local| window_weights[local.window()] * step).collect();
-    let labels = ahc(unit_rows(embeddings.view()).view(), options.threshold);
-    let plda = extraction.plda();
+    let labels = ahc(unit_rows(extraction.embeddings_of(&reliable)), options.threshold);
+    let (embeddings, plda) = (extraction.embeddings_of(&reliable), extraction.plda());
     let mixture = vbx(
         plda.project(embeddings.view()).view(),
         plda.psi.view(),

@@ -29,7 +29,7 @@ pub fn reconstruct(
     most_at_once: usize,
 ) -> Diarized {
     let local_speakers = extraction.local_speakers();
-    let directions = unit_rows(extraction.embeddings_of(&local_speakers).view());
+    let directions = unit_rows(extraction.embeddings_of(&local_speakers));
     let (labels, mut votes) =
         (labels(extraction, &local_speakers, &directions, centroids), Vec::new());
     let mut turns = Reconstruction::new(extraction);

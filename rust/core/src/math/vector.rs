@@ -1,6 +1,6 @@
 //! Small operations on `f32` vectors, compiled for the best SIMD of the running CPU.
 
-use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
+use ndarray::{Array2, ArrayBase, CowArray, Data, Ix2};
 use pulp::{Arch, Simd, WithSimd};
 
 /// Runs `body` with the running CPU's widest vectors available to the auto-vectoriser.
@@ -56,9 +56,12 @@ pub fn unit(vector: &[f32]) -> Vec<f32> {
     scaled
 }
 
-/// Each row scaled to length 1.
-pub fn unit_rows(rows: ArrayView2<f32>) -> Array2<f32> {
-    let mut scaled = rows.as_standard_layout().into_owned();
+/// Each row scaled to length 1, in place if `rows` is owned.
+pub fn unit_rows<'a>(rows: impl Into<CowArray<'a, f32, Ix2>>) -> Array2<f32> {
+    let mut scaled = rows.into().into_owned();
+    if !scaled.is_standard_layout() {
+        scaled = scaled.as_standard_layout().into_owned();
+    }
     for row in scaled.rows_mut() {
         normalise(row.into_slice().expect("rows are contiguous"));
     }

@@ -36,7 +36,7 @@ impl Clusters {
     /// The same of the fine embeddings, which all lie a little to one side of the whole ones.
     pub fn fine_centroids(&self, speech: &Speech) -> Array2<f32> {
         let directions = |block| speech.embeddings.directions(Scale::Fine, block);
-        unit_rows(weighted_sums(speech, &self.labels, self.len(), directions).view())
+        unit_rows(weighted_sums(speech, &self.labels, self.len(), directions))
     }
 
     /// `[clusters, 256]` weighted means of the raw embeddings.

@@ -58,7 +58,7 @@ impl<'a> Embeddings<'a> {
 
     /// `[range, 256]` unit vectors.
     pub fn directions(&self, scale: Scale, range: Range<usize>) -> Array2<f32> {
-        unit_rows((self.windows.rows(scale, range) - &self.mean).view())
+        unit_rows(self.windows.rows(scale, range) - &self.mean)
     }
 
     /// The directions of some whole windows that need not be neighbours.

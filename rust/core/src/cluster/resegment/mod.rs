@@ -57,7 +57,7 @@ pub fn bounded_centroids(
 }
 
 fn initial(speech: &Speech, centroids: &Array2<f32>) -> Clusters {
-    viterbi::train(speech, &unit_rows((centroids - &speech.embeddings.mean).view()))
+    viterbi::train(speech, &unit_rows(centroids - &speech.embeddings.mean))
 }
 
 fn round(speech: &Speech, mut clusters: Clusters, bounds: Bounds) -> Clusters {

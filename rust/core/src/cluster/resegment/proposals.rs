@@ -46,7 +46,7 @@ fn two_means(rows: &Array2<f32>) -> Array2<f32> {
         let is_first = sides.mapv(|side| f32::from(side >= 0.0));
         centroids.row_mut(0).assign(&weighted_sum(rows, &is_first));
         centroids.row_mut(1).assign(&weighted_sum(rows, &(1.0 - is_first)));
-        centroids = unit_rows(centroids.view());
+        centroids = unit_rows(centroids);
         sides = rows.dot(&(&centroids.row(0) - &centroids.row(1)));
     }
     centroids

@@ -35,8 +35,8 @@ impl Speakers {
     pub fn new(speech: &Speech, clusters: &Clusters, bounds: Bounds) -> Self {
         let (extraction, local_speakers) = (speech.extraction, speech.extraction.local_speakers());
         let rows = extraction.embeddings().nrows();
-        let embeddings = extraction.embeddings_of(&local_speakers);
-        let directions = unit_rows((&embeddings - &speech.embeddings.mean).view());
+        let directions =
+            unit_rows(extraction.embeddings_of(&local_speakers) - &speech.embeddings.mean);
         let scores = inner_products(directions.view(), clusters.centroids().view());
         let mut scores = scores + talk_priors(speech, clusters, &local_speakers);
         let mut local_labels = assign(&local_speakers, scores.view(), rows);
@@ -45,7 +45,8 @@ impl Speakers {
             let unlabelled = |at: usize| f32::from(local_labels[local_speakers[at].row].is_none());
             let misfits = (0..local_speakers.len()).map(|at| (unlabelled(at), -scores[(at, 0)]));
             let other = argmax(misfits).expect("somebody talks");
-            centroids.push_row(embeddings.row(other)).expect("the widths agree");
+            let embedding = extraction.embeddings().row(local_speakers[other].row);
+            centroids.push_row(embedding).expect("the widths agree");
             let cosines = directions.dot(&directions.row(other));
             scores.push_column(cosines.view()).expect("the heights agree");
             local_labels = assign(&local_speakers, scores.view(), rows);
