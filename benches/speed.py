@@ -2,13 +2,16 @@
 
     python benches/speed.py PEERS_PYTHON
 
-Then: what `--exact` adds to its network calls, and how near each network is to the CPU's peak.
+Then: a batch of short clips, the share of work that is not on the pool, what `--exact` adds to its
+network calls, and how near each network is to the CPU's peak.
 """
 
 import json
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,7 @@ from common import DATA, recordings, run_peer, timed
 from diarize_rs import Diarization, Pipeline, Score, stages
 from diarize_rs.networks.loader import Networks
 from diarize_rs.options import LoadOptions
+from readers import RATE
 
 # Operations of plain convolution for a second of audio, and of the segmenter for a window.
 TRUNK_FLOP, SEGMENTER_FLOP = 4.53e9, 2.63e9
@@ -50,6 +54,40 @@ def against_senko(python):
         for engine in ("community1", "pyannote"):
             pipeline = Pipeline.from_pretrained(engine).prewarm()
             report(engine, *timed(lambda pipeline=pipeline: list(map(pipeline, paths))))
+
+
+def clips_against_long_files(clips=1000, seconds=9):
+    """Both as a batch of WAV files. The clips are cut from the long files, at even steps."""
+    pipeline, speeds = Pipeline.from_pretrained().prewarm(), []
+    long = [diarize_rs.Audio(path).read() for path in recordings(DATA / "simulated")]
+    joined = np.concatenate(long)
+    starts = np.linspace(0, len(joined) - seconds * RATE, clips).astype(int)
+    for batch in (long, [joined[start : start + seconds * RATE] for start in starts]):
+        with tempfile.TemporaryDirectory() as folder:
+            for number, samples in enumerate(batch):
+                soundfile.write(Path(folder, f"{number}.wav"), samples, RATE, "PCM_16")
+            run = partial(diarize_rs.run_batch, folder, Path(folder, "out"), pipeline=pipeline)
+            speeds.append(sum(map(len, batch)) / RATE / timed(run)[0])
+    print(
+        f"batch        {speeds[0]:6.1f}x real time on long files, {speeds[1]:.1f}x on {clips} clips "
+        f"of {seconds} s: {speeds[1] / speeds[0]:.0%}"
+    )
+
+
+def serial_share():
+    """The calling thread's share of the CPU time, and that of clustering, which is partly parallel."""
+    pipeline, calling, clustering = Pipeline.from_pretrained().prewarm(), 0.0, 0.0
+    inputs = [diarize_rs.Audio(path).read() for path in recordings(DATA / "simulated")]
+    began = time.process_time()
+    for samples in inputs:
+        calling -= time.thread_time()
+        extraction = pipeline.extract(samples, sample_rate=RATE)
+        calling += time.thread_time()
+        clustering -= time.process_time()
+        extraction.diarize()
+        clustering += time.process_time()
+    whole = time.process_time() - began
+    print(f"serial       {calling / whole:.1%} calling thread, {clustering / whole:.1%} clustering")
 
 
 def exact_overhead():
@@ -98,5 +136,7 @@ def distance_from_peak():
 
 if __name__ == "__main__":
     against_senko(sys.argv[1])
+    clips_against_long_files()
+    serial_share()
     exact_overhead()
     distance_from_peak()
