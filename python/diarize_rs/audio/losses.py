@@ -5,8 +5,8 @@ import math
 from .clock import JITTER_SECONDS
 from .seeking import Packet
 
-# The most bytes that a container puts between two packets itself.
-_LARGEST_OVERHEADS = {"flac": 0, "flv": 512, "matroska": 512, "ogg": 512}
+# The most bytes that a container puts between two packets itself. MP4's index finds every packet.
+_LARGEST_OVERHEADS = {"flac": 0, "flv": 512, "matroska": 512, "mov": math.inf, "ogg": 512}
 _LARGEST_OTHER_OVERHEAD = 4096
 # The gap in the timestamps and that in the bytes can show as far apart as an Ogg page is long.
 _SHOW_WITHIN_SECONDS = 5.5

@@ -66,11 +66,8 @@ class _Run:
     @property
     def seconds_left(self) -> float:
         """Of audio. It is infinite while the length is unknown."""
-        return (
-            0.0
-            if self.outcome.done() or self.fraction == 1
-            else self._seconds * (1 - self.fraction)
-        )
+        is_done = self.outcome.done() or self.fraction == 1
+        return 0.0 if is_done else self._seconds * (1 - self.fraction)
 
     def _run(self, pipeline: Pipeline, job: Job) -> None:
         try:
