@@ -1,16 +1,21 @@
 """RTTM, UEM and manifests as people save them."""
 
 import contextlib
+import json
+import os
+import subprocess
 import unicodedata
 
 import pytest
+import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diarize_rs
-from diarize_rs import Diarization, FormatError
+from diarize_rs import Audio, Diarization, FormatError
 from diarize_rs.formats.manifest import read_manifest
 from diarize_rs.formats.rttm import read_rttm, read_uem
+from helpers import COMMAND, EXAMPLE, RATE
 
 CLEAN = (
     "SPEAKER café 1 0.5 2 <NA> <NA> Zoë <NA> <NA>\nSPEAKER café 1 3 1.25 <NA> <NA> 7 <NA> <NA>\n"
@@ -156,12 +161,31 @@ def test_a_plain_list_keeps_the_commas_in_its_names(saved, header):
     assert [entry.audio.name for entry in read_manifest(saved(header + "\n".join(names)))] == names
 
 
-def test_columns_in_another_order_need_a_header(saved):
+@pytest.mark.parametrize("line", ["x\ta.rttm\ta.wav", "a.rttm\ta.wav", "x,a.wav,a.rttm"])
+def test_columns_in_another_order_need_a_header(saved, line):
     with pytest.raises(FormatError, match=r"line 1.*header"):
-        read_manifest(saved("x\ta.rttm\ta.wav"))
+        read_manifest(saved(line))
+
+
+@pytest.mark.parametrize("names", [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_a_listed_file_is_found_however_its_accents_are_stored(tmp_path, names):
+    (tmp_path / f"{names[0]}.wav").touch()
+    (tmp_path / "list").write_text(f"{names[1]}.wav\n")
+    assert read_manifest(tmp_path / "list")[0].audio.exists()
 
 
 def test_a_name_that_looks_escaped_matches_either_way(saved):
     theirs = saved(CLEAN.replace("café", "my%20call"), "theirs")
     ours = saved(Diarization.load(theirs).to_rttm("my%20call"), "ours")
     assert diarize_rs.score(theirs, ours).der == diarize_rs.score(ours, theirs).der == 0
+
+
+@pytest.mark.usefixtures("models")
+def test_a_manifest_with_accents_is_evaluated_in_an_ascii_locale(tmp_path):
+    soundfile.write(tmp_path / "café.wav", Audio(EXAMPLE, end=3).read(), RATE)
+    (tmp_path / "a.rttm").write_text(CLEAN)
+    (tmp_path / "list").write_text("café.wav\ta.rttm\n")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [*COMMAND, "bench", "list", "-o", "report.json"]
+    subprocess.run(command, cwd=tmp_path, env=ascii_only, check=True)
+    assert json.loads((tmp_path / "report.json").read_text())["results"][0]["files"] == 1

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import dropwhile
 from operator import not_
@@ -50,14 +51,21 @@ def read_manifest(path: StrPath) -> list[Entry]:
         audio, reference, name = (dict(enumerate(cells)).get(column, "") for column in columns)
         if not audio:
             raise FormatError(f"{where}: the audio path is missing")
-        if not _PATH.search(audio) and Path(name or reference).suffix in MEDIA_ENDINGS:
+        is_other = not _PATH.search(audio) or audio.lower().endswith((".rttm", ".json"))
+        if is_other and any(Path(cell).suffix in MEDIA_ENDINGS for cell in (reference, name)):
             raise FormatError(f"{where}: put the audio path first, or add a header to the columns")
-        entries.append(
-            Entry(folder / audio, folder / reference if reference else None, name or None, where)
-        )
+        labels = _find(folder, reference) if reference else None
+        entries.append(Entry(_find(folder, audio), labels, name or None, where))
     if not entries:
         raise FormatError(f"{path} lists no recording")
     return entries
+
+
+def _find(folder: Path, typed: str) -> Path:
+    """A path as it is typed, or with its accents composed or decomposed, as a Mac lists them."""
+    forms = typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD"))
+    paths = [folder / os.fsdecode(form.encode()) for form in forms]
+    return next(filter(os.path.lexists, paths), paths[0])
 
 
 type _Rows = Iterator[tuple[str, list[str]]]
