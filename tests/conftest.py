@@ -97,7 +97,8 @@ def all_models(models, tmp_path_factory):
     from nvidia_models import make_model_folder
 
     folder = make_model_folder(tmp_path_factory.mktemp("all_models"))
-    return shutil.copytree(models, folder, dirs_exist_ok=True)
+    # As links, which a model folder may hold.
+    return shutil.copytree(models, folder, copy_function=os.symlink, dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")

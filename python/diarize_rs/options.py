@@ -39,6 +39,12 @@ def require_whole(name: str, value: int, low: int = 1, high: int = 2**31) -> Non
         raise OptionError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
 
 
+def require_threads(threads: int | None) -> None:
+    """Refuse anything but None or a number of threads."""
+    if threads is not None:
+        require_whole("threads", threads, 1, 1024)
+
+
 @dataclass(frozen=True)
 class WindowOptions:
     """Where the segmenter's 10 s windows lie.
@@ -180,6 +186,7 @@ class LoadOptions:
         require_choice("backend", self.backend, Backend)
         require_choice("embedding_backend", self.embedding_backend or "auto", Backend)
         require_choice("precision", self.precision, Precision)
+        require_threads(self.threads)
         if isinstance(self.compute_units, str):
             require_choice("compute_units", self.compute_units, Units)
 

@@ -59,6 +59,11 @@ class Pipeline:
         self._engine = ENGINES[engine](self.loading, Pool(loading.threads))
         self._expect_models(defaults)
 
+    @property
+    def threads(self) -> int:
+        """Those of its pool."""
+        return self._engine.networks.pool.threads
+
     @classmethod
     def from_pretrained(
         cls,
@@ -226,7 +231,7 @@ class Pipeline:
             self._engine.networks.store.expect([catalogue.EMBEDDING])
 
     def _diarize(self, source: Audio, recording: Recording, options: CallOptions) -> Diarization:
-        name, threads = printable(source.label), self._engine.networks.pool.threads
+        name, threads = printable(source.label), self.threads
         _log.info("diarizing %s with the %s engine on %d thread(s)", name, self.engine, threads)
         vad = VadFilter(self._engine.networks) if options.vad_filter else None
         if vad:

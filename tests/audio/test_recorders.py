@@ -136,10 +136,19 @@ JOINABLE = [
     ("mpegts", "aac"),
     ("mpegts", "mp2"),
 ]
+OF_A_STATED_SIZE = [
+    ("ipod", "aac"),
+    ("asf", "wmav2"),
+    ("flv", "aac"),
+    ("au", "pcm_s16be"),
+    ("caf", "pcm_s16le"),
+    ("caf", "alac"),
+    ("w64", "pcm_s16le"),
+]
 
 
 @pytest.mark.parametrize("rates", [(48_000, 48_000), (16_000, 48_000), (48_000, 24_000)], ids=str)
-@pytest.mark.parametrize(("container", "codec"), JOINABLE)
+@pytest.mark.parametrize(("container", "codec"), [*JOINABLE, *OF_A_STATED_SIZE])
 def test_joined_files_follow_each_other(speech, container, codec, rates):
     first, second, third = np.split(speech, 3)
     joined = (
@@ -289,6 +298,16 @@ def test_damage_in_the_middle_is_told_where_it_is_heard(speech, container, codec
     assert len(Audio(bytes(content), end=5).read()) == 5 * RATE
 
 
+def test_a_wavpack_block_that_fails_its_checksum_is_told_and_left_out(speech):
+    content = bytearray(media("wv", "wavpack", speech))
+    whole = Audio(bytes(content)).read()
+    inside = content.index(b"wvpk", len(content) // 2) + 1000
+    content[inside : inside + 100] = bytes(100)
+    with pytest.warns(DiarizeWarning, match=r"damaged near 1[3-6]\.\d s"):
+        heard = Audio(bytes(content)).read()
+    assert np.array_equal(heard[20 * RATE :], whole[20 * RATE :])
+
+
 @pytest.mark.parametrize(
     ("container", "codec"), [("avi", "libmp3lame"), ("avi", "ac3"), ("rm", "ac3")]
 )
@@ -305,7 +324,8 @@ def test_what_follows_damage_keeps_its_time(speech, container, codec):
 
 
 @pytest.mark.parametrize(
-    ("container", "codec"), [("avi", "libmp3lame"), ("asf", "wmav2"), ("flv", "aac")]
+    ("container", "codec"),
+    [("avi", "libmp3lame"), ("wv", "wavpack"), *OF_A_STATED_SIZE[1:5], ("w64", "pcm_s16le")],
 )
 def test_a_recording_that_lacks_its_end_is_told(speech, container, codec):
     content = media(container, codec, speech)
@@ -313,6 +333,23 @@ def test_a_recording_that_lacks_its_end_is_told(speech, container, codec):
     with pytest.warns(DiarizeWarning) as told:
         Audio(content[: len(content) // 2]).read()
     assert "truncated: only its first 1" in str(told[-1].message)
+
+
+@pytest.mark.parametrize("trailer", [b"TAG" + b"x" * 125, b"Saved by some tool" * 9, bytes(200)])
+@pytest.mark.parametrize(("container", "codec"), OF_A_STATED_SIZE)
+def test_what_follows_a_stated_end_is_no_truncation(speech, container, codec, trailer):
+    content = media(container, codec, speech[: 3 * RATE])
+    assert len(Audio(content + trailer).read()) == pytest.approx(
+        len(Audio(content).read()), abs=100
+    )
+
+
+@pytest.mark.parametrize("format", ["NIST", "AU", "W64", "CAF"])
+def test_files_from_another_writer_are_joined_and_a_cut_is_told(speech, format):
+    first, second = (sound_file(half, format) for half in np.split(speech, 2))
+    assert np.array_equal(Audio(first + second).read(), speech)
+    with pytest.warns(DiarizeWarning, match=r"truncated: only its first 22\.\d s"):
+        Audio(first + second[: len(second) // 2]).read()
 
 
 @pytest.mark.parametrize("first_seconds", [0.7, 10, 200])
@@ -332,7 +369,7 @@ def test_a_file_without_an_index_is_opened_again_near_a_late_part(speech, contai
     content = media(container, codec, np.tile(speech, 4))
     link = FileView(io.BytesIO(content), nullcontext(), Span(0, len(content)))
     with open_container(link) as whole:
-        later, time = skip(whole, link, 0, 100)
+        later, time = skip(whole, link, 0, (whole.start_time or 0) / 1e6, 100)
     with later:
         remaining = sum(len(bytes(packet)) > 0 for packet in later.demux())
     with av.open(io.BytesIO(content)) as whole:

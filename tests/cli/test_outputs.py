@@ -159,9 +159,9 @@ def test_no_name_drives_the_terminal_through_a_message(folder):
 def test_a_stream_that_is_stopped_writes_all_that_it_heard(pipeline, stop):
     samples = (Audio(EXAMPLE, end=10).read() * 32767).astype(np.int16)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    # The tests themselves may run under `nohup`.
-    hangs_up = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
-    with subprocess.Popen([*COMMAND, "stream"], preexec_fn=hangs_up, **pipes) as process:
+    # The tests themselves may run under `nohup`, or as a background job.
+    heed = partial(signal.signal, stop, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, "stream"], preexec_fn=heed, **pipes) as process:
         process.stdin.write(samples.tobytes())
         process.stdin.flush()
         while any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))):

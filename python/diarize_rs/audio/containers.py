@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from .chained import LINK_STARTS, LONGEST_OGG_PAGE, link_starts, ogg_page_size
 from .chunked import BYTE_ORDERS, UNKNOWN_LENGTH, chunked_span
+from .stated import stated_size, stated_starts
 from .view import FileView, Span
 
-_ASF_START = bytes.fromhex("3026b2758e66cf11")
 _ID3V1_SIZE = 128
 _MP3_HEADER = re.compile(rb"\xff.{12,37}(Xing|Info)\0\0\0[\x03\x07\x0b\x0f](....)(....)", re.DOTALL)
 
@@ -16,25 +16,23 @@ _MP3_HEADER = re.compile(rb"\xff.{12,37}(Xing|Info)\0\0\0[\x03\x07\x0b\x0f](....
 def links(file: FileView) -> list[Span]:
     """The recordings that follow each other in a file. Most files are one."""
     start = after_tags(file, 0)
-    if file.at(start, 4) in LINK_STARTS:
-        return [Span(*pair) for pair in pairwise([*link_starts(file, start), file.size])]
     spans = []
     while file.at(start, 4) in BYTE_ORDERS:
         spans.append(chunked_span(file, start))
         start = after_tags(file, spans[-1].end)
-    return spans or [Span(0, file.size)]
+    is_chained = file.at(start, 4) in LINK_STARTS
+    starts = link_starts(file, start) if is_chained else stated_starts(file)
+    return spans or [Span(*pair) for pair in pairwise([*starts, file.size])]
 
 
 def is_cut_short(link: FileView) -> bool:
-    """Whether a WAV, AIFF, WMA, Ogg or MP3 recording lacks its end."""
+    """Whether a recording lacks its end, as far as its own bytes tell."""
     header = link.at(0, 8)
     if order := BYTE_ORDERS.get(header[:4]):
         # Some writers count the header's own eight bytes, or a padding byte that they never wrote.
         return link.size + 1 < int.from_bytes(header[4:], order) < UNKNOWN_LENGTH
-    if header == _ASF_START:
-        # The header's size, and then that of the packets, which a live capture leaves at 0.
-        packets = int.from_bytes(link.at(16, 8), "little")
-        return link.size < packets + int.from_bytes(link.at(packets + 16, 8), "little")
+    if size := stated_size(link):
+        return link.size < size
     if header[:4] == b"OggS":
         tail = link.at(max(link.size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
         page = tail[max(tail.rfind(b"OggS\0"), 0) :]

@@ -142,7 +142,7 @@ class Demuxer:
         """The track's packets. It notes audio that FFmpeg passes over, and an early end."""
         own, reached = self._stream, 0.0
         ticks = [float(stream.time_base or 0) for stream in self._container.streams]
-        losses = Losses(self._kind)
+        losses = Losses(self._kind) if Losses.can_show(self._kind) else None
         packets = self._past_errors(packets)
         for packet in _without_leaps(packets, own) if self._kind in _BROADCAST else packets:
             is_own = packet.stream is own
@@ -150,10 +150,14 @@ class Demuxer:
                 tick = ticks[packet.stream_index]
                 start, end = packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick
                 reached = max(reached, end)
-                if losses.precede(packet, (start, end) if is_own else None):
+                if losses and losses.precede(packet, (start, end) if is_own else None):
                     self._note_damage()
                 # Damage can leave timestamps that are hours off. Samples are counted instead.
-                if losses.has_lost and start - self._origin > (self.duration or math.inf):
+                if (
+                    losses
+                    and losses.has_lost
+                    and start - self._origin > (self.duration or math.inf)
+                ):
                     packet.pts = packet.dts = None
             if is_own:
                 yield packet
@@ -181,7 +185,9 @@ class Demuxer:
 
     def _seek(self, time: float) -> Iterator[Packet]:
         """Every track's packets from `time` or earlier on."""
-        if time > 0 and (later := skip(self._container, self._link, self.track, time)):
+        if time > 0 and (
+            later := skip(self._container, self._link, self.track, self._origin, time)
+        ):
             self.close()
             self._container, self.clock.now = later
             return self._container.demux()

@@ -5,9 +5,11 @@ import math
 from .clock import JITTER_SECONDS
 from .seeking import Packet
 
-# The most bytes that a container puts between two packets itself. MP4's index finds every packet.
-_LARGEST_OVERHEADS = {"flac": 0, "flv": 512, "matroska": 512, "mov": math.inf, "ogg": 512}
+# The most bytes that a container puts between two packets itself.
+_LARGEST_OVERHEADS = {"flac": 0, "flv": 512, "matroska": 512, "ogg": 512}
 _LARGEST_OTHER_OVERHEAD = 4096
+# MP4's index finds every packet, and the others' timestamps are only counted.
+_WITHOUT_LOSSES = ("aac", "mov", "mp3", "wav")
 # The gap in the timestamps and that in the bytes can show as far apart as an Ogg page is long.
 _SHOW_WITHIN_SECONDS = 5.5
 
@@ -28,6 +30,11 @@ class Losses:
         self._end: float | None = None
         # Seconds of audio since each kind of gap was last seen.
         self._since_byte_gap = self._since_time_gap = math.inf
+
+    @staticmethod
+    def can_show(kind: str) -> bool:
+        """Whether a kind of container can have such a gap."""
+        return kind not in _WITHOUT_LOSSES
 
     def precede(self, packet: Packet, times: tuple[float, float] | None) -> bool:
         """Whether a packet shows that audio was lost before it. It has `times` if it is of the track."""

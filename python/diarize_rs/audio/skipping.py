@@ -26,17 +26,17 @@ _TS_PROBE_SECONDS = 10
 
 
 def skip(
-    container: InputContainer, link: FileView, track: int, time: float
+    container: InputContainer, link: FileView, track: int, origin: float, time: float
 ) -> tuple[InputContainer, float] | None:
     """The recording opened again at a packet of a track up to `time`, and that packet's time.
 
-    None for other formats, and where nothing can be skipped.
+    `origin` is the timestamp of time 0. None for other formats, and where nothing can be skipped.
     """
     match container.format.name:
         case "aac":
             position, reached = _scan_adts(link, time)
         case "mpegts":
-            origin, pid = (container.start_time or 0) / 1e6, container.streams.audio[track].id
+            pid = container.streams.audio[track].id
             position, timestamp = _scan_transport_stream(link, pid, origin + time)
             reached = timestamp - origin
         case _:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from .._core import SAMPLE_RATE
 from ..arrays import Floats
 from ..errors import AudioError, LimitError, OptionError, one_line
-from ..files import StrPath
+from ..files import StrPath, stem
 from ..options import Track, require_number, require_whole
 from ..results.origin import Origin
 from ..results.turn import LATEST, UNNAMED
@@ -66,7 +66,7 @@ class Audio:
         path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
         named = isinstance(path, str | os.PathLike) and path != "<stdin>"
         self.label = os.fspath(cast(str, path)) if named else "audio"
-        self.name = Path(self.label).stem if named else UNNAMED
+        self.name = stem(self.label) if named else UNNAMED
         with self._named_errors():
             self._source = _reusable(source)
         if isinstance(self._source, np.ndarray):

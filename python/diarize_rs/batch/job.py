@@ -12,6 +12,7 @@ import numpy as np
 from .. import _core
 from ..audio.source import Audio, Source
 from ..errors import DiarizeError, OptionError, one_line, printable
+from ..files import stem
 from ..formats.output import Output
 from ..models.store import ModelStore
 from ..pipeline import Pipeline, Progress
@@ -49,7 +50,7 @@ class Job:
         """
         try:
             audio = self.recipe.open(path if content is None else content)
-            audio.label, audio.name = str(path), path.stem
+            audio.label, audio.name = str(path), stem(path)
             if on_open:
                 on_open(audio)
             result = self.recipe.run(pipeline, audio, progress)

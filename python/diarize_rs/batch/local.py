@@ -12,7 +12,6 @@ from pathlib import Path
 from .._core import SAMPLE_RATE
 from ..audio import Audio
 from ..pipeline import Pipeline, Progress
-from ..runtimes.pool import default_threads
 from .job import Done, Job
 
 # With less of a recording left than this for each thread, some of them would soon be idle.
@@ -28,7 +27,6 @@ def run_locally(
     """Each recording's outcome, in order. `progress` is told the fraction done of the next one."""
     # A model that cannot be had would fail every recording alike, so it ends the run instead.
     pipeline.load()
-    threads = pipeline.loading.threads or default_threads()
     waiting, running, changed = deque(paths), deque[_Run](), threading.Event()
     try:
         while waiting or running:
@@ -36,7 +34,7 @@ def run_locally(
             if running and running[0].outcome.done():
                 run = running.popleft()
                 yield run.path, run.outcome.result()
-            elif waiting and _has_room(running, threads):
+            elif waiting and _has_room(running, pipeline.threads):
                 running.append(_Run(pipeline, job, waiting.popleft(), changed))
             else:
                 progress(running[0].fraction)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from ..errors import OptionError
+from ..files import stem
 from ..files.guard import STANDARD_INPUT
 from .console import declare_files, progress_bar, say
 from .flags import Counts, FileEngine, Part, Runtime, Shape, Writing
@@ -80,7 +81,7 @@ def run(
     if target_speaker:
         if recipe.shaping.voices:
             raise OptionError("choose either --target-speaker or --voices")
-        name = target_speaker.stem
+        name = stem(target_speaker)
         voices = {name: pipeline.voice(target_speaker)}
         recipe = replace(recipe, shaping=replace(recipe.shaping, voices=voices, targets=(name,)))
     if out_dir:
@@ -167,7 +168,7 @@ def _references(path: Path, inputs: list[Path]) -> dict[Path, Diarization]:
     from ..results.diarization import Diarization
 
     recordings = find_recordings(inputs).places
-    names = [recording.stem for recording in recordings]
+    names = list(map(stem, recordings))
     return dict(
         zip(recordings, require_recordings(path, Diarization.load_all(path), names), strict=True)
     )

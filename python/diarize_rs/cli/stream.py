@@ -16,6 +16,9 @@ from ..results.turn import Turn
 from .console import declare_files, emit
 from .flags import Runtime, StreamEngine
 
+# Windows has no SIGHUP.
+_STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
+
 
 def stream(
     *,
@@ -48,7 +51,7 @@ def stream(
 
 @contextmanager
 def _signals_end_the_input() -> Iterator[None]:
-    """Ctrl-C and SIGTERM are how a microphone is stopped, so what was heard is still written.
+    """Signals are how a microphone is stopped, so what was heard is still written.
 
     The exit code then tells the signal. A second one stops the command at once.
     """
@@ -61,11 +64,10 @@ def _signals_end_the_input() -> Iterator[None]:
         # The read that the signal interrupted is tried again, and finds the end of the file.
         os.dup2(os.open(os.devnull, os.O_RDONLY), STANDARD_INPUT)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, end_input)
-    # A terminal that closes sends this, unless `nohup` has had it ignored.
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, end_input)
+    for number in signal.Signals:
+        # One that `nohup` or a background job has had ignored stays so.
+        if number.name in _STOPPING and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, end_input)
     yield
     if received:
         raise Exit(128 + received[0])

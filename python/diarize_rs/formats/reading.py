@@ -1,9 +1,7 @@
 """Reading a file by the format that its ending names."""
 
-from pathlib import Path
-
 from ..errors import FormatError, listed
-from ..files import StrPath
+from ..files import StrPath, stem
 from ..results.diarization import Diarization
 from ..results.transcript import Transcript
 from .recognisers import parse
@@ -24,7 +22,7 @@ def read_result(path: StrPath, name: str | None) -> Diarization:
         return require_recordings(path, recordings, [name])[0]
     if len(recordings) > 1:
         raise FormatError(f"{path} has several recordings; name one of {listed(recordings)}")
-    return next(iter(recordings.values()), Diarization((), name=Path(path).stem))
+    return next(iter(recordings.values()), Diarization((), name=stem(path)))
 
 
 def read_transcript(path: StrPath) -> Transcript:

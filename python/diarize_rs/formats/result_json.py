@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from .. import _core
 from ..errors import FormatError
-from ..files import StrPath
+from ..files import StrPath, stem
 from ..files.text import read_json, require_version
 from ..results.diarization import Diarization
 from ..results.turn import LATEST, NOBODY, NumberedTurn, Turn, checked, keep_names, numbered
@@ -55,7 +54,7 @@ def read_result_json(path: StrPath) -> dict[str, Diarization]:
     document = read_json(path)
     try:
         version = document.get("version", VERSION)
-        result = _from_document(document, Path(path).stem)
+        result = _from_document(document, stem(path))
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise FormatError(f"{path} is not a diarization result: {problem}") from None

@@ -66,11 +66,7 @@ def require_recordings[Recording](
     path: StrPath, recordings: Mapping[str, Recording], names: Iterable[str]
 ) -> list[Recording]:
     """What a file has for each of some recordings. A name that matches nothing is an error."""
-    # A file's stem holds undecoded bytes where the locale is not UTF-8.
-    decoded = (
-        name.encode(errors="surrogateescape").decode(errors="surrogateescape") for name in names
-    )
-    wanted = [unicodedata.normalize("NFC", name) for name in decoded]
+    wanted = [unicodedata.normalize("NFC", name) for name in names]
     # Another tool's RTTM may hold a name with a `%20` of its own, which we have read as a space.
     unquoted = {_name(name): name for name in recordings}
     wanted = [name if name in recordings else unquoted.get(_name(name), name) for name in wanted]

@@ -9,9 +9,8 @@ from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 
 from .. import _core
-from ..options import require_whole
+from ..options import require_threads
 
-_MAX_THREADS = 1024
 # Each thread holds about 100 MB of activations, and beyond this many the decoder is the limit.
 _MAX_DEFAULT_THREADS = 16
 # Windows delivers Ctrl-C only between waits.
@@ -35,8 +34,7 @@ class Pool:
     """
 
     def __init__(self, threads: int | None = None) -> None:
-        if threads is not None:
-            require_whole("threads", threads, 1, _MAX_THREADS)
+        require_threads(threads)
         self.threads = threads or default_threads()
         # By process, since a fork copies no thread.
         self._schedulers: dict[int, _Scheduler] = {}
