@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any, cast
 
 from .. import _core
 from ..errors import AudioError, FormatError, LimitError, ModelError, OptionError, one_line, warn
-from ..files import StrPath
+from ..files import StrPath, stem
 from ..formats.manifest import Entry, read_manifest
 from ..formats.rttm import require_recordings
 from ..metrics.error_rates import Score
@@ -22,6 +22,7 @@ from ..options import DEFAULT_ENGINE, Clustering, EngineName, require_number
 from ..pipeline import Pipeline, Progress
 from ..results.diarization import Diarization
 from ..runtimes.pool import default_threads
+from .isolated import run_isolated
 from .scoring import score
 
 # Somebody who talks for less than this is not counted as missed.
@@ -74,9 +75,9 @@ def evaluate(
             if progress:
                 progress((position + done) / len(engines))
 
-        results.append(
-            {"engine": engine} | _measure(*variants.pop(0), cases, collar, true_count, advance)
-        )
+        measure = partial(_measure, *variants[position], cases, collar, true_count)
+        figures = run_isolated(measure, advance) if len(engines) > 1 else measure(advance)
+        results.append({"engine": engine} | figures)
     return {
         "machine": f"{platform.platform()}, {settings.get('threads') or default_threads()} threads",
         "manifestPath": str(manifest),
@@ -91,7 +92,7 @@ def _reference(entry: Entry, load: Callable[[Path], dict[str, Diarization]]) -> 
     if entry.reference is None:
         raise FormatError(f"{entry.where}: expected an audio path and a reference")
     recordings = load(entry.reference)
-    name = entry.name or entry.audio.stem
+    name = entry.name or stem(entry.audio)
     return require_recordings(f"{entry.where}: {entry.reference}", recordings, [name])[0]
 
 

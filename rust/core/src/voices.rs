@@ -3,6 +3,7 @@
 use ndarray::ArrayView2;
 
 use crate::math::assignment::best_matching;
+use crate::math::product::inner_products;
 use crate::math::vector::unit_rows;
 
 /// For each of `voices`, its speaker and their cosine, unless none that is free reaches `threshold`.
@@ -14,7 +15,7 @@ pub fn match_voices(
     speakers: ArrayView2<f32>,
     threshold: f32,
 ) -> Vec<Option<(usize, f32)>> {
-    let cosines = unit_rows(voices).dot(&unit_rows(speakers).t());
+    let cosines = inner_products(unit_rows(voices).view(), unit_rows(speakers).view());
     let surplus = cosines.mapv(|cosine| f64::from(cosine - threshold).max(0.0).powi(2));
     let scored = |(voice, speaker): (usize, Option<usize>)| {
         speaker.map(|speaker| (speaker, cosines[(voice, speaker)]))
