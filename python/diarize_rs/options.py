@@ -10,7 +10,7 @@ from .files import StrPath
 
 EngineName = Literal["community1", "pyannote", "sortformer", "nemotron3"]
 Backend = Literal["auto", "cpu", "onnx", "cuda", "coreml", "mlx"]
-Precision = Literal["auto", "float32", "int8"]
+Precision = Literal["auto", "float32", "int16", "int8"]
 Units = Literal["ane", "cpu", "gpu", "all"]
 type Track = int | Literal["all"] | None
 Format = Literal["text", "rttm", "json", "csv", "audacity", "srt", "vtt", "html"]

@@ -96,7 +96,7 @@ def test_int8_stays_close_on_audio_that_it_was_not_calibrated_on(models, sample)
 
 
 def test_int8_that_fails_its_check_is_never_used(models, monkeypatch):
-    monkeypatch.setattr(on_cpu, "MAX_INT8_COSINE_DISTANCE", 0.0)
+    monkeypatch.setattr(on_cpu, "MAX_COSINE_DISTANCE", 0.0)
     path = models / "embedding.onnx"
     assert np.array_equal(
         embedder(path, precision="auto").reference_embeddings(),

@@ -18,6 +18,7 @@ from .embedding import on_mlx as mlx_embedder
 from .embedding.network import Embedder, WindowEmbedder, probe_embedder
 from .embedding.resnet import ResNet
 from .segmentation import on_coreml as coreml_segmenter
+from .segmentation import on_cpu as cpu_segmenter
 from .segmentation import on_mlx as mlx_segmenter
 from .segmentation import on_onnx as onnx_segmenter
 from .segmentation.network import Segmenter
@@ -27,8 +28,8 @@ from .verify import Reference
 _SEGMENTER = Support(
     "the segmenter",
     "segmentation",
-    # It is always float32; `precision` is the embedder's.
-    dict.fromkeys(("cpu", "onnx", "cuda", "coreml", "mlx"), ("float32", "int8")),
+    # It takes every precision that the embedder might, but is float32 except on our own kernels.
+    dict.fromkeys(("cpu", "onnx", "cuda", "coreml", "mlx"), ("float32", "int16", "int8")),
     # CoreML runs one prediction at a time, and the CPU can segment while it embeds.
     prefers_coreml=False,
 )
@@ -36,7 +37,7 @@ _EMBEDDER = Support(
     "the embedder",
     "embedding",
     {
-        "cpu": ("float32", "int8"),
+        "cpu": ("float32", "int16", "int8"),
         "onnx": ("float32", "int8"),
         "cuda": ("float32",),
         "coreml": ("float32",),
@@ -135,6 +136,8 @@ class Networks:
             case "coreml":
                 units = self._options.units.segmentation
                 return coreml_segmenter.load(self.store, path, units, exact=exact)
+            case "cpu" if not exact:
+                return cpu_segmenter.load(path, self._options.precision)
             case _:
                 return onnx_segmenter.load(path, exact=exact, cuda=backend == "cuda")
 

@@ -29,10 +29,12 @@ mod _core {
     #[pymodule_export]
     use super::extraction::{Collector, Extraction, check_geometry, speaker_count, window_count};
     #[pymodule_export]
-    use super::machine::{available_threads, has_integer_dot_products, resident_bytes};
+    use super::machine::{
+        available_threads, has_integer_dot_products, has_pair_products, resident_bytes,
+    };
     #[pymodule_export]
     use super::networks::{
-        Downmix, SincFront, Trunk, audible_fbank, decode_powerset, disagreement, fbank,
+        Downmix, Segmenter, SincFront, Trunk, audible_fbank, decode_powerset, disagreement, fbank,
         speech_fbank,
     };
     #[pymodule_export]

@@ -23,3 +23,8 @@ pub fn has_integer_dot_products() -> bool {
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     return false;
 }
+
+#[pyfunction]
+pub fn has_pair_products() -> bool {
+    diarize_core::nn::has_pair_products()
+}

@@ -1,12 +1,12 @@
 //! The arithmetic before, after and in place of the networks, and what the CPU offers for it.
 
-use diarize_core::grid::Geometry;
-use diarize_core::nn::{sinc, trunk};
+use diarize_core::grid::{Geometry, WINDOW_SAMPLES};
+use diarize_core::nn::{segmenter, sinc, trunk};
 use diarize_core::{extraction, features};
-use ndarray::s;
+use ndarray::{Array2, Array3, ArrayView2};
 use numpy::{
-    IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray4,
-    PyUntypedArrayMethods,
+    IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
@@ -103,23 +103,76 @@ pub struct SincFront(sinc::SincFront);
 #[pymethods]
 impl SincFront {
     #[new]
-    fn new(gain: f32, bias: f32, filter_sums: Vec<f32>) -> Self {
-        Self(sinc::SincFront { gain, bias, filter_sums })
+    fn new(gain: f32, bias: f32, filters: PyReadonlyArray2<f32>) -> Self {
+        Self(sinc::SincFront::new(gain, bias, filters.as_array()))
     }
 
-    /// A window's `length` responses begin at `first`.
-    fn finish<'py>(
+    fn filter<'py>(
         &self,
         py: Python<'py>,
-        window: PyReadonlyArray1<f32>,
-        responses: PyReadonlyArray2<f32>,
-        first: usize,
-        length: usize,
+        samples: PyReadonlyArray1<f32>,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-        let (window, responses) = (window.as_slice()?, responses.as_array());
-        Ok(py
-            .detach(|| self.0.finish(window, responses.slice(s![.., first..first + length])))
-            .into_pyarray(py))
+        let samples = samples.as_slice()?;
+        Ok(py.detach(|| self.0.filter(samples)).into_pyarray(py))
+    }
+
+    /// From each window's samples, and the responses from its first on.
+    fn pool<'py>(
+        &self,
+        py: Python<'py>,
+        windows: Vec<(PyReadonlyArray1<f32>, PyReadonlyArray2<f32>)>,
+    ) -> PyResult<Bound<'py, PyArray3<f32>>> {
+        let slices = windows.iter().map(|(a, b)| Ok((a.as_slice()?, b.as_slice()?)));
+        let windows = slices.collect::<PyResult<Vec<_>>>()?;
+        let (frames, filters) = self.0.pooled_shape(WINDOW_SAMPLES);
+        let mut pooled = Array3::zeros((windows.len(), frames, filters));
+        py.detach(|| {
+            for (&(samples, responses), own) in windows.iter().zip(pooled.outer_iter_mut()) {
+                self.0.pool(samples, responses, own);
+            }
+        });
+        Ok(pooled.into_pyarray(py))
+    }
+}
+
+type Vector<'py> = PyReadonlyArray1<'py, f32>;
+/// The weights of the inputs and of the hidden state, and the biases.
+type Lstm<'py> =
+    (PyReadonlyArray3<'py, f32>, PyReadonlyArray3<'py, f32>, PyReadonlyArray2<'py, f32>);
+
+#[pyclass(frozen, module = "diarize_rs._core")]
+pub struct Segmenter(segmenter::Segmenter);
+
+#[pymethods]
+impl Segmenter {
+    #[new]
+    fn new(
+        norms: Vec<(Vector, Vector)>,
+        convolutions: Vec<(PyReadonlyArray3<f32>, Vector)>,
+        lstms: Vec<Lstm>,
+        linears: Vec<(PyReadonlyArray2<f32>, Vector)>,
+    ) -> PyResult<Self> {
+        let lstms = lstms.iter().map(|(input, hidden, bias)| segmenter::LstmWeights {
+            input: input.as_array(),
+            hidden: hidden.as_array(),
+            bias: bias.as_array(),
+        });
+        let weights = segmenter::Weights {
+            norms: norms.iter().map(|(a, b)| (a.as_array(), b.as_array())).collect(),
+            convolutions: convolutions.iter().map(|(a, b)| (a.as_array(), b.as_array())).collect(),
+            lstms: lstms.collect(),
+            linears: linears.iter().map(|(a, b)| (a.as_array(), b.as_array())).collect(),
+        };
+        segmenter::Segmenter::new(&weights).map(Self).map_err(model_error)
+    }
+
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        windows: PyReadonlyArray3<f32>,
+    ) -> Bound<'py, PyArray3<f32>> {
+        let windows = windows.as_array();
+        py.detach(|| self.0.run(windows)).into_pyarray(py)
     }
 }
 
@@ -132,19 +185,34 @@ fn convolution<'a>((weight, bias, stride): &'a Convolution) -> trunk::Convolutio
 }
 
 #[pyclass(frozen, module = "diarize_rs._core")]
-pub struct Trunk(trunk::Trunk);
+pub struct Trunk(Box<Run>);
+
+type Run = dyn Fn(ArrayView2<f32>) -> Array2<f32> + Send + Sync;
 
 #[pymethods]
 impl Trunk {
     #[new]
-    fn new(py: Python<'_>, stem: Convolution, blocks: Vec<Block>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        stem: Convolution,
+        blocks: Vec<Block>,
+        is_integer: bool,
+    ) -> PyResult<Self> {
         let blocks = blocks.iter().map(|(first, second, shortcut)| trunk::Block {
             first: convolution(first),
             second: convolution(second),
             shortcut: shortcut.as_ref().map(convolution),
         });
         let (stem, blocks) = (convolution(&stem), blocks.collect::<Vec<_>>());
-        py.detach(|| trunk::Trunk::new(stem, &blocks)).map(Self).map_err(model_error)
+        let run = py.detach(|| -> Result<Box<Run>, trunk::UnsupportedTrunk> {
+            if is_integer {
+                let trunk = trunk::Trunk::<i16>::new(stem, &blocks)?;
+                return Ok(Box::new(move |features| trunk.run(features)));
+            }
+            let trunk = trunk::Trunk::<f32>::new(stem, &blocks)?;
+            Ok(Box::new(move |features| trunk.run(features)))
+        });
+        run.map(Self).map_err(model_error)
     }
 
     fn run<'py>(
@@ -154,6 +222,6 @@ impl Trunk {
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
         require_shape("features", features.shape(), [None, Some(features::FBANK_BANDS)])?;
         let features = features.as_array();
-        Ok(py.detach(|| self.0.run(features)).into_pyarray(py))
+        Ok(py.detach(|| self.0(features)).into_pyarray(py))
     }
 }

@@ -1,4 +1,4 @@
-"""The embedder on our own float32 trunk, or on ONNX Runtime, in INT8 or on CUDA too."""
+"""The embedder on our own trunk, in float32 or INT16, or on ONNX Runtime, in INT8 or on CUDA too."""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from .resnet import ResNet
 
 _log = logging.getLogger(__name__)
 
-MAX_INT8_COSINE_DISTANCE = 0.01
+MAX_COSINE_DISTANCE = 0.01
 
 
 def read_resnet(path: Path) -> tuple[ResNet, str]:
@@ -39,43 +39,57 @@ def read_resnet(path: Path) -> tuple[ResNet, str]:
 def load(
     resnet: ResNet, identity: str, backend: Backend, precision: Precision, pool: Pool
 ) -> Embedder:
-    """INT8 if it is asked for, or is both fast and faithful here; else float32."""
+    """In the precision that is asked for, or in the fastest that is faithful here."""
+
+    def own(is_integer: bool) -> Trunk:
+        return pool.run(lambda: _core.Trunk(resnet.stem, resnet.blocks, is_integer)).run
 
     @cache
     def float32() -> Embedder:
-        if backend != "cpu":
-            return Embedder.of(_trunk(_trunk_graph(resnet), backend == "cuda"), resnet, identity)
-        trunk = pool.run(lambda: _core.Trunk(resnet.stem, resnet.blocks))
-        return Embedder.of(trunk.run, resnet, identity)
+        trunk = own(False) if backend == "cpu" else _trunk(_trunk_graph(resnet), backend == "cuda")
+        return Embedder.of(trunk, resnet, identity)
 
-    is_int8_fast = backend != "cuda" and _core.has_integer_dot_products()
-    if precision == "int8" or (precision == "auto" and is_int8_fast):
+    for rounded in _fast_precisions(backend) if precision == "auto" else {precision} - {"float32"}:
         try:
-            return _int8(resnet, identity, float32)
+            recipe, trunk = (
+                ("int16-1", own(True)) if rounded == "int16" else _int8(resnet, identity)
+            )
+            embedder = Embedder.of(trunk, resnet, identity)
+            verify(
+                f"the {rounded.upper()} embedder fails its self-check by cosine with float32",
+                f"the embedder in {recipe}",
+                embedder.reference_embeddings,
+                Reference(identity, lambda: float32().reference_embeddings()),
+                MAX_COSINE_DISTANCE,
+                cosine_distance,
+            )
         except ModelError as error:
-            if precision == "int8":
+            if precision != "auto":
                 raise
             _log.info("%s", error)
+        else:
+            _log.info("the embedder computes in %s", rounded.upper())
+            return embedder
     _log.info("the embedder computes in float32")
     return float32()
 
 
-def _int8(resnet: ResNet, identity: str, float32: Callable[[], Embedder]) -> Embedder:
+def _fast_precisions(backend: Backend) -> list[Precision]:
+    """Those that beat float32 on this CPU, the fastest first."""
+    is_fast: dict[Precision, bool] = {
+        "int8": backend != "cuda" and _core.has_integer_dot_products(),
+        "int16": backend == "cpu" and _core.has_pair_products(),
+    }
+    return [precision for precision in is_fast if is_fast[precision]]
+
+
+def _int8(resnet: ResNet, identity: str) -> tuple[str, Trunk]:
+    """The recipe's name, and its trunk."""
     # Without integer dot products, full 8-bit weights overflow the CPU's 16-bit sums.
     weight_bits = 8 if _core.has_integer_dot_products() else 7
     recipe = f"int{weight_bits}-2"
     stored = derived(identity.rpartition("-")[2], recipe, lambda: _quantised(resnet, weight_bits))
-    embedder = Embedder.of(_trunk(stored["graph"].tobytes()), resnet, identity)
-    verify(
-        "the INT8 embedder fails its self-check by cosine with float32",
-        f"the embedder in {recipe}",
-        embedder.reference_embeddings,
-        Reference(identity, lambda: float32().reference_embeddings()),
-        MAX_INT8_COSINE_DISTANCE,
-        cosine_distance,
-    )
-    _log.info("the embedder computes in INT8, with %d-bit weights", weight_bits)
-    return embedder
+    return recipe, _trunk(stored["graph"].tobytes())
 
 
 def _quantised(resnet: ResNet, weight_bits: int) -> Tensors:

@@ -1,6 +1,7 @@
 """The segmentation network: ten seconds of samples in, 589 frames of powerset scores out."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -14,13 +15,11 @@ from ..reference import reference_windows
 type Network = Callable[[Floats], Floats]
 
 _CLASSES = 7
-_SINC_TAPS = 251
 _SINC_STRIDE = 10
-_RESPONSES = (WINDOW_SAMPLES - _SINC_TAPS) // _SINC_STRIDE + 1
 # The RMS that windows are brought to; far above the floor of the network's own normalisation.
 _LEVEL = 0.3
 # Larger batches are no faster on a CPU, and take more memory.
-_BATCH = 4
+_BATCH = 6
 
 
 class Windows(Protocol):
@@ -62,21 +61,21 @@ def whole_segmenter(network: Network, *, level: bool) -> Segmenter:
     return on
 
 
-def split_segmenter(filters: Network, front: _core.SincFront, rest: Network) -> Segmenter:
-    """Runs the sinc filters once over a span, and only the rest of the network for each window."""
+def split_segmenter(front: _core.SincFront, rest: Network) -> Segmenter:
+    """Runs the sinc filters once over a span, and only the `rest` for each window.
+
+    That takes `[windows, frames, filters]` pooled responses.
+    """
 
     def on(samples: Floats) -> Windows:
         # Windows share responses only if they begin on the same phase of the filters' stride.
-        responses: dict[int, Floats] = {}
+        responses = cache(lambda phase: front.filter(samples[phase:]))
 
-        def pooled(start: int) -> Floats:
+        def window(start: int) -> tuple[Floats, Floats]:
             first, phase = divmod(start, _SINC_STRIDE)
-            if phase not in responses:
-                responses[phase] = filters(samples[None, None, phase:])[0]
-            window = samples[start : start + WINDOW_SAMPLES]
-            return front.finish(window, responses[phase], first, _RESPONSES)
+            return samples[start : start + WINDOW_SAMPLES], responses(phase)[first:]
 
-        return _batched(lambda starts: rest(np.stack([pooled(start) for start in starts])))
+        return _batched(lambda starts: rest(front.pool(list(map(window, starts)))))
 
     return on
 

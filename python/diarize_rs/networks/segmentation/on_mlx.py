@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ...arrays import Tensors
-from ...models.cache import derived, file_hash
 from ...runtimes.mlx import Array, Arrays, MlxModel, require_mlx
 from .network import Network, Segmenter, whole_segmenter
+from .weights import stored_weights
 
 _NORM_EPSILON = 1e-5
 _LEAK = 0.01
@@ -19,13 +19,7 @@ def load(path: Path, *, exact: bool) -> Segmenter:
 
 def load_network(path: Path) -> Network:
     """From `[windows, 1, samples]` to `[windows, frames, 7]` log-probabilities."""
-
-    def read() -> Tensors:
-        from . import weights
-
-        return weights.read(path)
-
-    model = MlxModel(_PyanNet(derived(file_hash(path), "pyannet-1", read)), path.name)
+    model = MlxModel(_PyanNet(stored_weights(path)), path.name)
     return lambda windows: model({"windows": windows})["scores"]
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ... import _core
-from ...arrays import Tensors
+from ...arrays import Tensors, floats
 from ...models.cache import derived, file_hash
 from ...runtimes.onnx import load_function
 from .network import Segmenter, split_segmenter, whole_segmenter
@@ -17,12 +17,10 @@ def load(path: Path, *, exact: bool, cuda: bool = False) -> Segmenter:
 
         return split_graph.split(path)
 
-    halves = {} if exact or cuda else derived(file_hash(path), "split-1", split)
+    halves = {} if exact or cuda else derived(file_hash(path), "split-2", split)
     if not halves:
         return whole_segmenter(load_function(path, path.name, cuda), level=not exact)
     gain, bias = halves["norm"]
-    front = _core.SincFront(gain, bias, halves["filter_sums"].tolist())
-    filters, rest = (
-        load_function(halves[half].tobytes(), path.name) for half in ("filters", "rest")
-    )
-    return split_segmenter(filters, front, rest)
+    rest = load_function(halves["rest"].tobytes(), path.name)
+    front = _core.SincFront(gain, bias, halves["filters"])
+    return split_segmenter(front, lambda pooled: rest(floats(pooled.swapaxes(1, 2))))

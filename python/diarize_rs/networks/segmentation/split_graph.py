@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ...arrays import Tensors
-from ...runtimes.onnx_graph import GraphBuilder, Topology, attribute
+from ...runtimes.onnx_graph import Topology, attribute
 
 
 def split(path: Path) -> Tensors:
-    """The two halves with the normalisation between them; nothing for a graph of another build."""
+    """The normalisation, the filters and the graph after them; nothing for a graph of another build."""
     graph = Topology(path)
     kinds = ("InstanceNormalization", "MaxPool")
     norm, pool = (
@@ -25,11 +25,8 @@ def split(path: Path) -> Tensors:
     rectified = graph.producer(pool.input[0]).op_type == "Abs"
     if batch.dim_value or not rectified or attribute(pool, "strides") != [3]:
         return {}
-    front = GraphBuilder()
-    front.add("Conv", "input", filters, strides=[10])
     return {
-        "filters": np.frombuffer(front.finish([1, 1, "samples"]), np.uint8),
+        "filters": filters[:, 0],
         "rest": np.frombuffer(graph.tail(pool.output[0]), np.uint8),
         "norm": np.array([graph.constant(tensor) for tensor in norm.input[1:]]).ravel(),
-        "filter_sums": filters.sum(axis=(1, 2), dtype=np.float64),
     }

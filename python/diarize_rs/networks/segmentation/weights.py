@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ...arrays import Tensors
+from ...arrays import Floats, Tensors
 from ...errors import ModelError
-from ...runtimes.onnx_graph import Topology
+from ...models.cache import derived, file_hash
 
 # For each kind of layer: its operator, how many there are, and the weights that each takes.
 _LAYERS = {
@@ -16,8 +16,20 @@ _LAYERS = {
 }
 
 
-def read(path: Path) -> Tensors:
+def stored_weights(path: Path) -> Tensors:
     """`filters`, and `<kind>.<index>.<weight>` for each other layer, in ONNX's own layouts."""
+    return derived(file_hash(path), "pyannet-1", lambda: _read(path))
+
+
+def layers(weights: Tensors, kind: str) -> list[tuple[Floats, ...]]:
+    """The weights of each layer of one kind."""
+    _, count, parts = _LAYERS[kind]
+    return [tuple(weights[f"{kind}.{index}.{part}"] for part in parts) for index in range(count)]
+
+
+def _read(path: Path) -> Tensors:
+    from ...runtimes.onnx_graph import Topology
+
     graph = Topology(path)
     stored = graph.model.graph.initializer
     # The filters' own convolution may be inside a branch, so they are found by their shape.
@@ -29,11 +41,11 @@ def read(path: Path) -> Tensors:
         nodes = [node for node in graph.nodes if node.op_type == operator]
         inputs = [[graph.constant(name) for name in node.input] for node in nodes]
         weights = [[value for value in values if value is not None] for values in inputs]
-        layers = [values for values in weights if len(values) >= len(parts) and values[0].ndim]
-        if len(layers) != count:
+        found = [values for values in weights if len(values) >= len(parts) and values[0].ndim]
+        if len(found) != count:
             raise ModelError(
-                f"{path} is not a PyanNet: it has {len(layers)} of {count} {operator} layers"
+                f"{path} is not a PyanNet: it has {len(found)} of {count} {operator} layers"
             )
-        for index, values in enumerate(layers):
+        for index, values in enumerate(found):
             tensors |= {f"{kind}.{index}.{part}": values[at] for at, part in enumerate(parts)}
     return tensors

@@ -1,95 +1,113 @@
 //! The inner loop of our matrix products: six rows by two vectors of columns.
 
-use pulp::{Arch, Simd, WithSimd};
+use std::marker::PhantomData;
+
+use pulp::bytemuck::{cast_slice, cast_slice_mut};
+
+use super::number::Number;
+use super::simd::Vectors;
 
 /// Rows in one product. With two vectors each, the sums fill 12 of AVX2's 16 registers.
 pub const ROWS: usize = 6;
 
-/// The sums of one product.
-pub type Sums<S> = [[<S as Simd>::f32s; 2]; ROWS];
+/// Two vectors of outputs.
+pub type Pair<S> = [<S as pulp::Simd>::f32s; 2];
 
 /// `[matrix, depth, output]` weights, cut into panels two vectors wide in the order they are read.
-pub struct Panels {
-    values: Vec<f32>,
+pub struct Panels<N = f32> {
+    words: Vec<f32>,
+    /// `[matrix, output]`: the value of a weight of 1.
+    units: Vec<f32>,
+    /// In words.
     depth: usize,
     outputs: usize,
     width: usize,
+    number: PhantomData<N>,
 }
 
-impl Panels {
-    /// `weights(depth, output)` gives that cell of every matrix.
+impl<N: Number> Panels<N> {
+    /// `weights(depth, output)` gives that cell of every matrix. No input will be above `limit`.
     pub fn new<const MATRICES: usize>(
-        depth: usize,
-        outputs: usize,
+        (depth, outputs): (usize, usize),
         lanes: usize,
+        limit: f32,
         weights: impl Fn(usize, usize) -> [f32; MATRICES],
     ) -> Self {
-        let (mut values, width, cells) = (Vec::new(), 2 * lanes, depth * outputs);
-        let packed = aligned(&mut values, MATRICES * cells);
-        let mut line = vec![[0.0; MATRICES]; width];
-        for (panel, first) in (0..outputs).step_by(width).enumerate() {
-            for row in 0..depth {
-                line.iter_mut()
-                    .zip(first..)
-                    .for_each(|(cell, output)| *cell = weights(row, output));
-                for matrix in 0..MATRICES {
-                    let target = &mut packed[matrix * cells + (panel * depth + row) * width..];
-                    target.iter_mut().zip(&line).for_each(|(value, cell)| *value = cell[matrix]);
+        let (width, words_deep) = (2 * lanes, depth / N::PER_WORD);
+        let (mut words, mut units) = (Vec::new(), vec![0.0; MATRICES * outputs]);
+        let packed = aligned(&mut words, MATRICES * words_deep * outputs);
+        let mut columns = vec![0.0; MATRICES * width * depth];
+        let mut encoded = vec![0.0f32; width * words_deep];
+        for first in (0..outputs).step_by(width) {
+            for (column, row) in
+                (0..width).flat_map(|column| (0..depth).map(move |row| (column, row)))
+            {
+                for (matrix, weight) in weights(row, first + column).into_iter().enumerate() {
+                    columns[(column * MATRICES + matrix) * depth + row] = weight;
+                }
+            }
+            for matrix in 0..MATRICES {
+                for column in 0..width {
+                    let own = &columns[(column * MATRICES + matrix) * depth..][..depth];
+                    let numbers = cast_slice_mut(&mut encoded[column * words_deep..][..words_deep]);
+                    units[matrix * outputs + first + column] =
+                        N::encode_weights(own, limit, numbers);
+                }
+                let panel = &mut packed[(matrix * outputs + first) * words_deep..][..encoded.len()];
+                for (row, line) in panel.chunks_exact_mut(width).enumerate() {
+                    let cells = encoded[row..].iter().step_by(words_deep);
+                    line.iter_mut().zip(cells).for_each(|(word, &cell)| *word = cell);
                 }
             }
         }
-        Self { values, depth, outputs, width }
-    }
-
-    /// Replaces the weights of one output of the first matrix.
-    pub fn set_output(&mut self, output: usize, weights: &[f32]) {
-        let panel = misalignment(&self.values) + output / self.width * self.depth * self.width;
-        let cells = self.values[panel + output % self.width..].iter_mut().step_by(self.width);
-        cells.zip(&weights[..self.depth]).for_each(|(cell, &weight)| *cell = weight);
+        Self { words, units, depth: words_deep, outputs, width, number: PhantomData }
     }
 
     /// The panels of one matrix, from the first outputs to the last.
     #[inline(always)]
-    pub fn of<S: Simd>(&self, matrix: usize) -> std::slice::ChunksExact<'_, [S::f32s; 2]> {
+    pub fn of<S: Vectors>(&self, matrix: usize) -> std::slice::ChunksExact<'_, Pair<S>> {
         debug_assert_eq!(self.width, 2 * S::F32_LANES);
         let cells = self.depth * self.outputs;
-        let values = &self.values[misalignment(&self.values) + matrix * cells..][..cells];
-        S::as_simd_f32s(values).0.as_chunks().0.chunks_exact(self.depth)
+        cast_slice(&self.words[misalignment(&self.words) + matrix * cells..][..cells])
+            .chunks_exact(self.depth)
+    }
+
+    /// The value of a sum of 1 from a panel, for inputs that were encoded with `scale`.
+    #[inline(always)]
+    pub fn units<S: Vectors>(&self, simd: S, matrix: usize, panel: usize, scale: f32) -> Pair<S> {
+        let own: Pair<S> = cast_slice(&self.units[matrix * self.outputs..][..self.outputs])[panel];
+        let unit = simd.splat_f32s(1.0 / scale);
+        [simd.mul_f32s(own[0], unit), simd.mul_f32s(own[1], unit)]
     }
 }
 
-/// Adds the product of the first `panel.len()` values of each row with `panel`.
+impl Panels {
+    /// Replaces the weights of one output of the first matrix.
+    pub fn set_output(&mut self, output: usize, weights: &[f32]) {
+        let panel = misalignment(&self.words) + output / self.width * self.depth * self.width;
+        let cells = self.words[panel + output % self.width..].iter_mut().step_by(self.width);
+        cells.zip(&weights[..self.depth]).for_each(|(cell, &weight)| *cell = weight);
+    }
+}
+
+/// Adds the product of the first `panel.len()` words of each row with `panel`.
 #[inline(always)]
-pub fn accumulate<S: Simd>(
+pub fn accumulate<N: Number, S: Vectors, const COUNT: usize>(
     simd: S,
-    sums: &mut Sums<S>,
-    rows: [&[f32]; ROWS],
-    panel: &[[S::f32s; 2]],
+    sums: &mut [Pair<S>; COUNT],
+    mut rows: [&[f32]; COUNT],
+    panel: &[Pair<S>],
 ) {
-    let depth = panel.len();
-    let [a, b, c, d, e, f] = rows;
-    let rows = [&a[..depth], &b[..depth], &c[..depth], &d[..depth], &e[..depth], &f[..depth]];
+    for row in &mut rows {
+        *row = &row[..panel.len()];
+    }
     for (index, weights) in panel.iter().enumerate() {
         for (sums, row) in sums.iter_mut().zip(rows) {
-            let value = simd.splat_f32s(row[index]);
-            sums[0] = simd.mul_add_e_f32s(value, weights[0], sums[0]);
-            sums[1] = simd.mul_add_e_f32s(value, weights[1], sums[1]);
+            let word = simd.splat_f32s(row[index]);
+            sums[0] = N::multiply_add(simd, word, weights[0], sums[0]);
+            sums[1] = N::multiply_add(simd, word, weights[1], sums[1]);
         }
     }
-}
-
-/// The `f32` values in one of the running CPU's widest vectors.
-pub fn lanes() -> usize {
-    struct Lanes;
-
-    impl WithSimd for Lanes {
-        type Output = usize;
-
-        fn with_simd<S: Simd>(self, _: S) -> usize {
-            S::F32_LANES
-        }
-    }
-    Arch::new().dispatch(Lanes)
 }
 
 /// The part of `buffer` that starts on a cache line, grown to hold `length` values.

@@ -5,9 +5,9 @@
 //! is packed once, and the other is read where it lies.
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
-use pulp::{Arch, Simd, WithSimd};
 
-use super::kernel::{Panels, ROWS, accumulate, lanes};
+use super::kernel::{Panels, ROWS, accumulate};
+use super::simd::{Vectors, WithVectors, dispatch, lanes};
 use super::vector::{add_scaled, slices};
 
 /// A whole number of panels on every CPU.
@@ -31,7 +31,8 @@ impl PackedRows {
     pub fn new(matrix: ArrayView2<f32>) -> Self {
         let (count, length) = matrix.dim();
         let cell = |at, row| [matrix.get((row, at)).copied().unwrap_or(0.0)];
-        let panels = Panels::new(length, count.next_multiple_of(PANEL_ROWS), lanes(), cell);
+        let shape = (length, count.next_multiple_of(PANEL_ROWS));
+        let panels = Panels::new(shape, lanes(), f32::MAX, cell);
         Self { panels, shape: (count, length) }
     }
 
@@ -71,7 +72,7 @@ impl PackedRows {
         let sums = sums.rows_mut().into_iter().map(|row| row.into_slice());
         let sums = sums.map(|row| row.expect("a row is contiguous")).collect();
         let others = slices(&others);
-        Arch::new().dispatch(Product { panels: &self.panels, scale, others, first, columns, sums });
+        dispatch(Product { panels: &self.panels, scale, others, first, columns, sums });
     }
 }
 
@@ -84,11 +85,11 @@ struct Product<'a> {
     sums: Vec<&'a mut [f32]>,
 }
 
-impl WithSimd for Product<'_> {
+impl WithVectors for Product<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
+    fn with<S: Vectors>(mut self, simd: S) {
         let width = 2 * S::F32_LANES;
         let panels = self.panels.of::<S>(0).skip(self.first / width);
         for (column, panel) in (0..self.columns).step_by(width).zip(panels) {
@@ -97,7 +98,7 @@ impl WithSimd for Product<'_> {
                     // The last rows are repeated to make up the number, and their products dropped.
                     let rows = std::array::from_fn(|row| &others[row.min(others.len() - 1)][at..]);
                     let mut products = [[simd.splat_f32s(0.0); 2]; ROWS];
-                    accumulate(simd, &mut products, rows, part);
+                    accumulate::<f32, S, ROWS>(simd, &mut products, rows, part);
                     for (sums, products) in sums.iter_mut().zip(products) {
                         let products = pulp::bytemuck::cast_slice(&products);
                         add_scaled(&mut sums[column..], self.scale, products);

@@ -79,6 +79,12 @@ pub fn add_scaled(sum: &mut [f32], scale: f32, vector: &[f32]) {
     sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += scale * value);
 }
 
+/// The larger of two numbers. Unlike `f32::max`, it is one instruction, since it ignores NaN.
+#[inline(always)]
+pub fn larger(a: f32, b: f32) -> f32 {
+    if b > a { b } else { a }
+}
+
 /// The index of the first largest value, or `None` if there is no value.
 pub fn argmax<T: PartialOrd>(values: impl IntoIterator<Item = T>) -> Option<usize> {
     let larger = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };

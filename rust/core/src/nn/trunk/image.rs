@@ -13,6 +13,8 @@ pub struct Image {
     pub steps: usize,
     pub bands: usize,
     pub channels: usize,
+    /// The largest value, as the convolution that wrote them found it.
+    pub peak: f32,
     values: Vec<f32>,
 }
 
@@ -39,21 +41,28 @@ impl Image {
         padded(self.bands) * self.channels
     }
 
+    /// The place in [`Image::values`] of a pixel's top left neighbour.
     #[inline(always)]
-    fn offset(&self, step: usize, band: usize) -> usize {
-        misalignment(&self.values) + step * self.row_length() + band * self.channels
+    pub fn offset(&self, step: usize, band: usize) -> usize {
+        step * self.row_length() + band * self.channels
+    }
+
+    /// All values, with the border.
+    #[inline(always)]
+    pub fn values(&self) -> &[f32] {
+        &self.values[misalignment(&self.values)..][..padded(self.steps) * self.row_length()]
     }
 
     /// All values from the top left neighbour of a pixel on.
     #[inline(always)]
     pub fn around(&self, step: usize, band: usize) -> &[f32] {
-        &self.values[self.offset(step, band)..]
+        &self.values()[self.offset(step, band)..]
     }
 
     /// All values from a pixel on.
     #[inline(always)]
     pub fn starting_at(&mut self, step: usize, band: usize) -> &mut [f32] {
-        let offset = self.offset(step + 1, band + 1);
+        let offset = misalignment(&self.values) + self.offset(step + 1, band + 1);
         &mut self.values[offset..]
     }
 

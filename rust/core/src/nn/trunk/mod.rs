@@ -1,7 +1,7 @@
-//! The embedder's ResNet trunk in `f32`.
+//! The embedder's ResNet trunk, with its products in `f32` or in `i16`.
 //!
 //! General runtimes convolve directly and reach the CPU's arithmetic peak, so the only way to be
-//! faster without losing precision is to multiply less: Winograd's method needs a quarter as many.
+//! faster in `f32` is to multiply less: Winograd's method needs a quarter as many.
 
 mod direct;
 mod finish;
@@ -11,11 +11,11 @@ mod winograd;
 use std::sync::Mutex;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView4};
-use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 use thiserror::Error;
 
-use crate::math::kernel::lanes;
+use crate::math::number::Number;
+use crate::math::simd::{Vectors, WithVectors, dispatch, lanes};
 use direct::Direct;
 use finish::Finish;
 use image::Image;
@@ -50,15 +50,19 @@ pub struct Block<C> {
 #[error("the layers do not form a ResNet of basic blocks with channels in multiples of 32")]
 pub struct UnsupportedTrunk;
 
-enum Layer {
-    Direct(Direct),
-    Winograd(Winograd),
+enum Layer<N> {
+    /// The stem, whose input has a sign, and the shortcuts, which cost little.
+    Float(Direct<f32>),
+    Direct(Direct<N>),
+    Winograd(Winograd<N>),
 }
 
-impl Layer {
+impl<N: Number> Layer<N> {
     fn new(convolution: Convolution, lanes: usize) -> Self {
         let (_, inputs, size, _) = convolution.weight.dim();
-        if size == 3 && convolution.stride == 1 && inputs.is_multiple_of(CHANNEL_MULTIPLE) {
+        if size == 1 || inputs == 1 {
+            Self::Float(Direct::new(convolution, lanes))
+        } else if convolution.stride == 1 {
             Self::Winograd(Winograd::new(convolution, lanes))
         } else {
             Self::Direct(Direct::new(convolution, lanes))
@@ -66,28 +70,28 @@ impl Layer {
     }
 
     fn run(&self, input: &Image, output: &mut Image, finish: Finish, scratch: &mut Vec<f32>) {
-        Arch::new().dispatch(Run { layer: self, input, output, finish, scratch });
+        dispatch(Run { layer: self, input, output, finish, scratch });
     }
 }
 
-struct Run<'a> {
-    layer: &'a Layer,
+struct Run<'a, N> {
+    layer: &'a Layer<N>,
     input: &'a Image,
     output: &'a mut Image,
     finish: Finish,
     scratch: &'a mut Vec<f32>,
 }
 
-impl WithSimd for Run<'_> {
+impl<N: Number> WithVectors for Run<'_, N> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        match self.layer {
-            Layer::Direct(layer) => layer.run(simd, self.input, self.output, self.finish),
-            Layer::Winograd(layer) => {
-                layer.run(simd, self.input, self.output, self.finish, self.scratch)
-            }
+    fn with<S: Vectors>(self, simd: S) {
+        let Self { layer, input, output, finish, scratch } = self;
+        match layer {
+            Layer::Float(layer) => layer.run(simd, input, output, finish, scratch),
+            Layer::Direct(layer) => layer.run(simd, input, output, finish, scratch),
+            Layer::Winograd(layer) => layer.run(simd, input, output, finish, scratch),
         }
     }
 }
@@ -99,14 +103,14 @@ struct Workspace {
 }
 
 /// A trunk ready to run. Calls from several threads run side by side, one thread each.
-pub struct Trunk {
-    stem: Layer,
-    blocks: Vec<Block<Layer>>,
+pub struct Trunk<N> {
+    stem: Layer<N>,
+    blocks: Vec<Block<Layer<N>>>,
     /// Fresh pages would cost a tenth of the run time, so buffers are kept between calls.
     idle: Mutex<Vec<Workspace>>,
 }
 
-impl Trunk {
+impl<N: Number> Trunk<N> {
     /// Prepares the weights for the running CPU.
     pub fn new<'a>(
         stem: Convolution<'a>,
@@ -219,7 +223,8 @@ mod tests {
             Block { first: layer(1), second: layer(2), shortcut: None },
             Block { first: layer(3), second: layer(4), shortcut: Some(layer(5)) },
         ];
-        let trunk = Trunk::new(layer(0), &blocks).unwrap();
+        let trunk = Trunk::<f32>::new(layer(0), &blocks).unwrap();
+        let rounded = Trunk::<i16>::new(layer(0), &blocks).unwrap();
         let relu = |image: Array3<f32>| image.mapv(|value| value.max(0.0));
 
         for steps in [23, 1, 6] {
@@ -235,6 +240,9 @@ mod tests {
             let largest =
                 |values: &Array2<f32>| values.fold(0.0f32, |most, value| most.max(value.abs()));
             assert!(largest(&(trunk.run(features.view()) - &expected)) < 1e-4 * largest(&expected));
+            assert!(
+                largest(&(rounded.run(features.view()) - &expected)) < 1e-2 * largest(&expected)
+            );
         }
     }
 }

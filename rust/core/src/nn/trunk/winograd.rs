@@ -3,11 +3,14 @@
 
 use nalgebra::{Matrix3, Matrix6x3};
 use pulp::Simd;
+use pulp::bytemuck::cast_slice_mut;
 
 use super::Convolution;
 use super::finish::Finish;
 use super::image::{Image, TILE};
 use crate::math::kernel::{Panels, ROWS, accumulate, aligned};
+use crate::math::number::{Number, scale_for};
+use crate::math::simd::Vectors;
 
 const SIDE: usize = TILE + 2;
 const POINTS: usize = SIDE * SIDE;
@@ -22,15 +25,21 @@ const WEIGHT_TRANSFORM: Matrix6x3<f32> = Matrix6x3::new(
      0.0,         0.0,         1.0,
 );
 
-pub struct Winograd {
-    panels: Panels,
+/// The sums of the positive and of the negative factors in each line of [`spread`].
+const GAINS: [(f32, f32); SIDE] =
+    [(5.0, 5.0), (2.0, 8.0), (5.0, 5.0), (3.0, 3.0), (3.0, 3.0), (5.0, 5.0)];
+/// The largest integer input.
+const LIMIT: f32 = 16_384.0;
+
+pub struct Winograd<N> {
+    panels: Panels<N>,
     bias: Vec<f32>,
 }
 
-impl Winograd {
+impl<N: Number> Winograd<N> {
     pub fn new(Convolution { weight, bias, .. }: Convolution, lanes: usize) -> Self {
         let (outputs, inputs, ..) = weight.dim();
-        let panels = Panels::new::<POINTS>(inputs, outputs, lanes, |input, output| {
+        let panels = Panels::new::<POINTS>((inputs, outputs), lanes, LIMIT, |input, output| {
             let taps = Matrix3::from_fn(|band, step| weight[(output, input, band, step)]);
             let points = WEIGHT_TRANSFORM * taps * WEIGHT_TRANSFORM.transpose();
             points.as_slice().try_into().expect("a 6-by-6 matrix")
@@ -38,8 +47,9 @@ impl Winograd {
         Self { panels, bias: bias.to_vec() }
     }
 
+    /// No value of `input` may be negative.
     #[inline(always)]
-    pub fn run<S: Simd>(
+    pub fn run<S: Vectors>(
         &self,
         simd: S,
         input: &Image,
@@ -59,67 +69,66 @@ impl Winograd {
         let tiles: Vec<_> = corners(input.steps)
             .flat_map(|step| corners(input.bands).map(move |band| (step, band)))
             .collect();
+        let scales: [f32; POINTS] = std::array::from_fn(|point| {
+            let ((a, b), (c, d)) = (GAINS[point / SIDE], GAINS[point % SIDE]);
+            scale_for(input.peak * f32::max(a * c + b * d, a * d + b * c), LIMIT)
+        });
+        let (words, mut peaks) = (inputs / N::PER_WORD, simd.splat_f32s(0.0));
 
         for tiles in tiles.chunks(batch) {
             for (index, &(step, band)) in tiles.iter().enumerate() {
-                transform_input(
-                    simd,
-                    input,
-                    step,
-                    band,
-                    &mut planes[plane + index * inputs..],
-                    plane,
-                );
+                let planes = &mut planes[plane + index * words..];
+                transform_input::<N, S>(simd, input, (step, band), &scales, planes, plane);
             }
             // Each product lands one plane lower, on input that is no longer needed.
-            for point in 0..POINTS {
+            for (point, &scale) in scales.iter().enumerate() {
                 let (products, rest) = planes[point * plane..].split_at_mut(plane);
-                let rows = &rest[..tiles.len().next_multiple_of(ROWS) * inputs];
-                self.multiply(simd, point, rows, inputs, S::as_mut_simd_f32s(products).0);
+                let rows = &rest[..tiles.len().next_multiple_of(ROWS) * words];
+                self.multiply(simd, point, rows, words, scale, S::as_mut_simd_f32s(products).0);
             }
             for (index, &corner) in tiles.iter().enumerate() {
-                self.transform_output(
-                    simd,
-                    &planes[index * outputs..],
-                    plane,
-                    output,
-                    corner,
-                    finish,
-                );
+                let planes = &planes[index * outputs..];
+                let own = self.transform_output(simd, planes, plane, output, corner, finish);
+                peaks = simd.max_f32s(peaks, own);
             }
         }
+        output.peak = simd.reduce_max_f32s(peaks);
     }
 
     #[inline(always)]
-    fn multiply<S: Simd>(
+    fn multiply<S: Vectors>(
         &self,
         simd: S,
         point: usize,
         rows: &[f32],
-        inputs: usize,
+        words: usize,
+        scale: f32,
         products: &mut [S::f32s],
     ) {
         let products = products.as_chunks_mut::<2>().0;
         let pairs = self.bias.len() / (2 * S::F32_LANES);
         for (index, panel) in self.panels.of::<S>(point).enumerate() {
+            let units = self.panels.units(simd, point, index, scale);
             for (group, products) in
-                rows.chunks_exact(ROWS * inputs).zip(products.chunks_exact_mut(ROWS * pairs))
+                rows.chunks_exact(ROWS * words).zip(products.chunks_exact_mut(ROWS * pairs))
             {
                 let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
-                let row = |row: usize| &group[row * inputs..];
-                accumulate(
+                let row = |row: usize| &group[row * words..];
+                accumulate::<N, S, ROWS>(
                     simd,
                     &mut sums,
                     [row(0), row(1), row(2), row(3), row(4), row(5)],
                     panel,
                 );
                 for (row, sums) in sums.into_iter().enumerate() {
-                    products[row * pairs + index] = sums;
+                    products[row * pairs + index] =
+                        [N::decode(simd, sums[0], units[0]), N::decode(simd, sums[1], units[1])];
                 }
             }
         }
     }
 
+    /// Returns the largest values that it stored.
     #[inline(always)]
     fn transform_output<S: Simd>(
         &self,
@@ -129,7 +138,8 @@ impl Winograd {
         output: &mut Image,
         (step, band): (usize, usize),
         finish: Finish,
-    ) {
+    ) -> S::f32s {
+        let mut peaks = simd.splat_f32s(0.0);
         let (planes, plane) = (S::as_simd_f32s(planes).0, plane / S::F32_LANES);
         let (steps, bands) = (TILE.min(output.steps - step), TILE.min(output.bands - band));
         let (row, pixel) = (output.row_length() / S::F32_LANES, output.channels / S::F32_LANES);
@@ -146,23 +156,26 @@ impl Winograd {
                         simd,
                         simd.add_f32s(value, bias),
                         &mut target[step * row + band * pixel + vector],
+                        &mut peaks,
                     );
                 }
             }
         }
+        peaks
     }
 }
 
 #[inline(always)]
-fn transform_input<S: Simd>(
+fn transform_input<N: Number, S: Vectors>(
     simd: S,
     input: &Image,
-    step: usize,
-    band: usize,
+    (step, band): (usize, usize),
+    scales: &[f32; POINTS],
     planes: &mut [f32],
     plane: usize,
 ) {
-    let (planes, plane) = (S::as_mut_simd_f32s(planes).0, plane / S::F32_LANES);
+    let planes: &mut [N::Vector<S>] = cast_slice_mut(planes);
+    let plane = plane * N::PER_WORD / S::F32_LANES;
     let (row, pixel) = (input.row_length() / S::F32_LANES, input.channels / S::F32_LANES);
     let source = S::as_simd_f32s(input.around(step, band)).0;
     for vector in 0..pixel {
@@ -173,7 +186,8 @@ fn transform_input<S: Simd>(
         }
         for (step, line) in halfway.into_iter().enumerate() {
             for (band, value) in spread(simd, line).into_iter().enumerate() {
-                planes[(step * SIDE + band) * plane + vector] = value;
+                let point = step * SIDE + band;
+                planes[point * plane + vector] = N::encode(simd, value, scales[point]);
             }
         }
     }
