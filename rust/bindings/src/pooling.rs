@@ -146,17 +146,17 @@ impl SharedTrunk {
         self.0.add_window(index, first_sample, sets.as_array().to_vec());
     }
 
-    fn wanted(&self, first_step: i64, end_step: i64) -> Vec<(i64, i64)> {
-        self.0.wanted(first_step..end_step).into_iter().map(|span| (span.start, span.end)).collect()
+    fn wanted(&self, first_step: i64, end_step: i64) -> Vec<i64> {
+        self.0.wanted(first_step..end_step)
     }
 
     fn speech(&self, first_step: i64, end_step: i64) -> Vec<bool> {
         self.0.speech(first_step..end_step)
     }
 
-    fn add_frames(&mut self, first_step: i64, frames: PyReadonlyArray2<f32>) -> PyResult<()> {
+    fn add_frames(&mut self, steps: Vec<i64>, frames: PyReadonlyArray2<f32>) -> PyResult<()> {
         require_shape("the trunk's output", frames.shape(), [None, Some(self.0.channels())])?;
-        self.0.add_frames(first_step, frames.as_array());
+        self.0.add_frames(steps, frames.as_array());
         Ok(())
     }
 

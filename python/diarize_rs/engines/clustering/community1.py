@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from ..._core import SAMPLE_RATE
 from ...networks.loader import Networks
+from ...networks.segmentation.network import BEST_BATCH
 from ...options import CallOptions, LoadOptions, WindowOptions
 from ...results.diarization import Diarization
 from ...results.extraction import Extraction
@@ -61,7 +62,8 @@ class Community1:
             extractor = Extractor(self.networks, WindowPlan(step, pad_with_zeros=True), None)
         else:
             stride = max(int(windows.max_gap * SAMPLE_RATE) // step, 1)
-            extractor = Extractor(self.networks, WindowPlan(step, stride), TrunkPlan())
+            plan = WindowPlan(step, stride, BEST_BATCH)
+            extractor = Extractor(self.networks, plan, TrunkPlan())
         found = extractor.extract(recording)
         origin = replace(
             recording.origin(found.duration()),

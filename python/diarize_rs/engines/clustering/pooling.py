@@ -1,9 +1,9 @@
 """The two ways from segmented windows to embeddings: a trunk pass for each, or one for all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -75,14 +75,14 @@ class TrunkPlan:
         coverage: Which speech is embedded. A live trunk runs up to the end of the latest window;
             the others wait for every window that covers a block, so as to skip its silence.
         block: Samples in one task.
-        context: Steps of 80 ms computed and thrown away on each side of a span.
+        context: Steps of 80 ms computed and thrown away where speech runs across the edge of a block.
         past: Steps before a block that the features' sliding mean may see.
         future: Steps after it that the mean may see.
     """
 
     coverage: Literal["full", "sampled", "live"] = "full"
     block: int = 200 * TRUNK_STEP_SAMPLES
-    context: int = 6
+    context: int = 3
     past: int = 62
     future: int = 62
 
@@ -92,7 +92,12 @@ class TrunkPlan:
         return self.coverage == "live"
 
 
-type _Block = tuple[int, list[tuple[int, Floats]]]
+class _Block(NamedTuple):
+    """The step at which a block ends, and the trunk frames of some of its steps."""
+
+    end: int
+    steps: Sequence[int] = ()
+    frames: Floats | None = None
 
 
 class SharedPooling:
@@ -138,33 +143,36 @@ class SharedPooling:
             return False
         if not final and (self._segmented_to < end or self._buffer.end < context_to):
             return False
-        spans = [(first, last)] if plan.is_live else self.core.wanted(first, last)
+        steps = self.core.wanted(first, last)
         samples = self._buffer.read(context_from * TRUNK_STEP_SAMPLES, context_to)
         # Ten seconds may hold little speech, so a live mean is of all the frames that are not muted.
         speech = [] if plan.is_live else self.core.speech(context_from, last + plan.future)
-        self._tasks.submit(partial(self._run, samples, speech, context_from, spans, last))
+        self._tasks.submit(
+            partial(self._run, samples, speech, context_from, range(first, last), steps)
+        )
         self._start = end
         return True
 
     def _run(
-        self,
-        samples: Floats,
-        speech: list[bool],
-        origin: int,
-        spans: list[tuple[int, int]],
-        last: int,
+        self, samples: Floats, speech: list[bool], origin: int, block: range, steps: list[int]
     ) -> _Block:
-        features = _core.speech_fbank(samples, WINDOW_FEATURES, speech) if spans else samples[:0]
-        computed = []
-        for start, end in spans:
-            padded = max(start - self._plan.context, origin), end + self._plan.context
-            frames = features[slice(*((step - origin) * _FEATURES_PER_STEP for step in padded))]
-            if len(frames):
-                computed.append((start, self._trunk(frames)[start - padded[0] : end - padded[0]]))
-        return last, computed
+        """One pass over the features of `steps`, joined end to end. `samples` begin at `origin`."""
+        if not steps:
+            return _Block(block.stop)
+        features, context = _core.speech_fbank(samples, WINDOW_FEATURES, speech), self._plan.context
+        before = (
+            range(max(block.start - context, origin), block.start) if steps[0] == block[0] else ()
+        )
+        after = range(block.stop, block.stop + context) if steps[-1] == block[-1] else ()
+        is_wanted = np.isin(
+            origin + np.arange(len(features)) // _FEATURES_PER_STEP, [*before, *steps, *after]
+        )
+        if not is_wanted.any():
+            return _Block(block.stop)
+        return _Block(block.stop, steps, self._trunk(features[is_wanted])[len(before) :])
 
     def _collect(self, drain: bool) -> Iterator[EmbeddedWindow]:
-        for last, computed in self._tasks.results(drain=drain):
-            for start, frames in computed:
-                self.core.add_frames(start, frames)
-            yield from self.core.advance(last)
+        for end, steps, frames in self._tasks.results(drain=drain):
+            if frames is not None:
+                self.core.add_frames(steps, frames)
+            yield from self.core.advance(end)

@@ -1,4 +1,4 @@
-"""The light engine: half-overlapping windows, chained, with only a sample of each voice embedded."""
+"""The light engine: windows that overlap by a quarter, chained, with long turns embedded in part."""
 
 from dataclasses import replace
 from functools import partial
@@ -21,12 +21,12 @@ from .framing import WindowPlan
 from .pooling import TrunkPlan
 from .windows import Window
 
-_WINDOWS = WindowPlan(WINDOW_SAMPLES // 2)
+_WINDOWS = WindowPlan(WINDOW_SAMPLES * 3 // 4)
 _TRUNK = TrunkPlan("sampled", context=2)
 
 
 class Pyannote:
-    """Soft powerset decoding, Pearson chaining, linking by embeddings, and hysteresis."""
+    """Soft powerset decoding, Pearson chaining, resegmentation, and hysteresis."""
 
     takes: ClassVar[OptionsByUse] = {
         "files": {"bounds", "cluster_options", "turn_options", *AFTER_ANY_ENGINE}

@@ -19,7 +19,7 @@ _SINC_STRIDE = 10
 # The RMS that windows are brought to; far above the floor of the network's own normalisation.
 _LEVEL = 0.3
 # Larger batches are no faster on a CPU, and take more memory.
-_BATCH = 6
+BEST_BATCH = 6
 
 
 class Windows(Protocol):
@@ -35,7 +35,7 @@ type Segmenter = Callable[[Floats], Windows]
 
 def _batched(run: Windows) -> Windows:
     def run_all(starts: Sequence[int], /) -> Floats:
-        batches = [run(starts[at : at + _BATCH]) for at in range(0, len(starts), _BATCH)]
+        batches = [run(starts[at : at + BEST_BATCH]) for at in range(0, len(starts), BEST_BATCH)]
         scores = np.concatenate(batches)
         if scores.shape != (len(starts), WINDOW_FRAMES, _CLASSES):
             raise ModelError(f"the segmenter gives {scores.shape[1:]} for a window, not (589, 7)")

@@ -1,12 +1,13 @@
-//! The light engine: local speakers are chained across windows, and chains linked by embeddings.
+//! The light engine. Resegmentation finds the speakers, and who talks where the windows agree on
+//! speech. Elsewhere it goes by local speakers, which are chained across windows.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView3, s};
 
-use super::{Bounds, ClusterOptions, voting};
+use super::{Bounds, ClusterOptions, blending, voting};
 use crate::extraction::{Extraction, LocalSpeaker};
 use crate::grid::SLOTS;
 use crate::math::vector::{unit, unit_rows};
-use crate::timeline::{Binarizer, Diarized, Turn, TurnOptions, shaping};
+use crate::timeline::{Diarized, TurnOptions, shaping};
 
 /// A local speaker with a lower mean over the shared frames is silent there.
 const MIN_ACTIVITY: f32 = 0.05;
@@ -33,16 +34,11 @@ pub fn chained(
     let local_speakers = extraction.local_speakers();
     let own = unit_rows(extraction.embeddings_of(&local_speakers));
     let directions = chain_directions(extraction, &local_speakers, &own, probabilities);
-    let centroids = super::refined(extraction, bounds, options).embeddings;
-    let turns = binarize(
-        extraction,
-        probabilities,
-        &voting::labels(extraction, &local_speakers, &directions, &centroids),
-        centroids.nrows(),
-        turn_options,
-    );
+    let refined = super::refined(extraction, bounds, options);
+    let labels = voting::labels(extraction, &local_speakers, &directions, &refined.embeddings);
+    let turns = blending::turns(extraction, probabilities, &labels, &refined, turn_options);
     let exclusive = shaping::exclusive(&turns);
-    Diarized::new(turns, exclusive, centroids.view())
+    Diarized::new(turns, exclusive, refined.embeddings.view())
 }
 
 fn pearson(a: ArrayView1<f32>, b: ArrayView1<f32>) -> Option<f32> {
@@ -104,55 +100,6 @@ fn chain_directions(
     }
     let chains = unit_rows(sums.select(ndarray::Axis(0), &chain));
     unit_rows(chains * CHAIN_FRAMES + evidence)
-}
-
-/// Blends each speaker's probabilities over the windows, trusting each most at its middle.
-fn binarize(
-    extraction: &Extraction,
-    probabilities: ArrayView3<f32>,
-    labels: &[Option<usize>],
-    speakers: usize,
-    options: TurnOptions,
-) -> Vec<Turn> {
-    let (activity, geometry) = (extraction.activity(), extraction.geometry());
-    let frames = activity.frames;
-    let taper = Array1::from_shape_fn(frames, |frame| (frame + 1).min(frames - frame) as f32);
-    let (mut sums, mut weights) =
-        (Array2::<f32>::zeros((frames, speakers)), Array1::<f32>::zeros(frames));
-    let (mut binarizer, mut turns) = (Binarizer::new(options, geometry.frame.step), Vec::new());
-    for (window, &index) in activity.window_index.iter().enumerate() {
-        weights += &taper;
-        for slot in 0..SLOTS {
-            if let Some(speaker) = labels[window * SLOTS + slot] {
-                sums.column_mut(speaker)
-                    .scaled_add(1.0, &(&probabilities.slice(s![window, .., slot]) * &taper));
-            }
-        }
-        let next = activity.window_index.get(window + 1);
-        let done = next.map_or(frames, |&next| {
-            (geometry.first_frame(next) - geometry.first_frame(index)).min(frames)
-        });
-        turns.extend(binarizer.push(
-            (&sums.slice(s![..done, ..]) / &weights.slice(s![..done, ndarray::NewAxis])).view(),
-        ));
-        sums = Array2::from_shape_fn(sums.dim(), |(frame, speaker)| {
-            sums.get((frame + done, speaker)).copied().unwrap_or(0.0)
-        });
-        weights = Array1::from_shape_fn(frames, |frame| {
-            weights.get(frame + done).copied().unwrap_or(0.0)
-        });
-    }
-    turns.extend(binarizer.open_turns());
-    let origin = geometry.frame.centre(0);
-    let placed = |turn: Turn| Turn {
-        start: turn.start + origin,
-        end: (turn.end + origin).min(extraction.duration()),
-        ..turn
-    };
-    let mut turns: Vec<Turn> =
-        turns.into_iter().map(placed).filter(|turn| turn.start < turn.end).collect();
-    Turn::sort(&mut turns);
-    turns
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! From an extraction to speakers and their turns.
 
 mod ahc;
+mod blending;
 mod chaining;
 mod first_pass;
 mod live;

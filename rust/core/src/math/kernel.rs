@@ -117,7 +117,8 @@ pub fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     &mut buffer[skip..skip + length]
 }
 
-const LINE_VALUES: usize = 16;
+/// The values in a cache line.
+pub const LINE_VALUES: usize = 16;
 
 /// Values from the start of `buffer` to its first cache line.
 pub fn misalignment(buffer: &[f32]) -> usize {

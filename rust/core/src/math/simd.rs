@@ -1,4 +1,4 @@
-//! The three operations on 16-bit integers that `pulp` has for each CPU, but not for all at once.
+//! The few operations that `pulp` has for each CPU, but not for all at once.
 
 use pulp::bytemuck::{Pod, cast};
 use pulp::{Arch, Simd};
@@ -16,6 +16,10 @@ pub trait Vectors: Simd {
 
     /// Integers as floats.
     fn widen(self, values: Self::u32s) -> Self::f32s;
+
+    /// Begins to fetch a value's cache line into the L2 cache.
+    #[inline(always)]
+    fn prefetch(self, _value: &f32) {}
 }
 
 /// Work that is compiled once for each kind of vector.
@@ -105,6 +109,8 @@ lane_by_lane!(pulp::aarch64::Neon, 4);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use std::arch::x86_64::_MM_HINT_T1;
+
     use pulp::x86::{V3, V4};
 
     use super::{Vectors, cast};
@@ -139,6 +145,11 @@ mod x86 {
         fn widen(self, values: Self::u32s) -> Self::f32s {
             self.convert_i32x8_to_f32x8(cast(values))
         }
+
+        #[inline(always)]
+        fn prefetch(self, value: &f32) {
+            self.sse._mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast());
+        }
     }
 
     impl Vectors for V4 {
@@ -157,6 +168,11 @@ mod x86 {
         #[inline(always)]
         fn widen(self, values: Self::u32s) -> Self::f32s {
             self.convert_i32x16_to_f32x16(cast(values))
+        }
+
+        #[inline(always)]
+        fn prefetch(self, value: &f32) {
+            V3::prefetch(*self, value);
         }
     }
 }

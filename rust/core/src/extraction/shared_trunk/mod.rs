@@ -7,7 +7,7 @@
 mod tests;
 mod window;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,8 +23,10 @@ const SHORT_REACH: i64 = 9;
 const FINE_REACH: i64 = 3;
 /// Fewer steps than this have no meaningful spread.
 const MIN_POOLED_STEPS: usize = 3;
-/// A shorter silence costs less to compute than the context of starting again.
-const MIN_SKIPPED_STEPS: i64 = 14;
+/// [`Coverage::Sampled`] leaves out the last `SKIPPED_STEPS` of every `SAMPLING_STEPS`. Shorter
+/// pieces spoil the embeddings, and longer gaps hide short replies.
+const SAMPLING_STEPS: i64 = 24;
+const SKIPPED_STEPS: i64 = 8;
 /// Steps that [`Coverage::Live`] pools of each local speaker.
 const LIVE_STEPS: usize = 40;
 
@@ -38,7 +40,7 @@ pub fn step_at(sample: i64) -> i64 {
 pub enum Coverage {
     /// All the speech of each local speaker.
     Full,
-    /// Two seconds of each speaker in the middle of each window, for windows at 50% overlap.
+    /// Two thirds of it, unless that local speaker says little.
     Sampled,
     /// The latest speech of each local speaker, which is the part that a live stream has yet to label.
     Live,
@@ -91,23 +93,29 @@ impl SharedTrunk {
         self.windows.push_back(window);
     }
 
-    /// The spans of `steps` to run the trunk on, once every window that starts before their end is in.
-    pub fn wanted(&self, steps: Range<i64>) -> Vec<Range<i64>> {
-        let is_sampled = self.coverage == Coverage::Sampled;
-        let mut wanted = Vec::new();
+    /// Those of `steps` to run the trunk on, once every window that starts before their end is in.
+    ///
+    /// They are the speech, and the edges of each pause, which the trunk needs to hear as one.
+    pub fn wanted(&self, steps: Range<i64>) -> Vec<i64> {
+        let (skipped, edge) = match self.coverage {
+            Coverage::Full => (0, 2),
+            Coverage::Sampled => (SKIPPED_STEPS, 1),
+            Coverage::Live => return steps.collect(),
+        };
+        let (mut speech, mut wanted) = (BTreeSet::new(), BTreeSet::new());
         for window in &self.windows {
             for slot in 0..SLOTS {
-                if is_sampled {
-                    wanted.extend(window.sampled_steps(slot));
-                } else {
-                    wanted.extend(window.pooled_steps(slot));
-                }
+                let kept = SAMPLING_STEPS - if window.says_little(slot) { 0 } else { skipped };
+                speech.extend(window.pooled_steps(slot));
+                wanted.extend(
+                    window.pooled_steps(slot).filter(|step| step.rem_euclid(SAMPLING_STEPS) < kept),
+                );
             }
         }
-        wanted.retain(|step| steps.contains(step));
-        wanted.sort_unstable();
-        let gap = if is_sampled { MIN_SKIPPED_STEPS / 3 } else { MIN_SKIPPED_STEPS };
-        wanted.chunk_by(|a, b| b - a <= gap).map(|span| span[0]..span[span.len() - 1] + 1).collect()
+        let is_near = |step: i64| wanted.range(step - edge..=step + edge).next().is_some();
+        steps
+            .filter(|&step| wanted.contains(&step) || !speech.contains(&step) && is_near(step))
+            .collect()
     }
 
     /// Whether each of `steps` is speech, as it is unless most of the windows so far deny it.
@@ -115,10 +123,10 @@ impl SharedTrunk {
         steps.map(|step| self.speech_votes.get(&step).is_none_or(|&votes| votes >= 0)).collect()
     }
 
-    /// Adds `[steps, channels]` trunk frames.
-    pub fn add_frames(&mut self, first_step: i64, frames: ArrayView2<f32>) {
+    /// Adds the `[steps, channels]` trunk frames of some steps.
+    pub fn add_frames(&mut self, steps: impl IntoIterator<Item = i64>, frames: ArrayView2<f32>) {
         self.frames
-            .extend((first_step..).zip(frames.rows().into_iter().map(|frame| frame.to_vec())));
+            .extend(steps.into_iter().zip(frames.rows().into_iter().map(|frame| frame.to_vec())));
     }
 
     /// Returns the windows that end by `step`, given that no more frames will come before it.
@@ -213,9 +221,7 @@ impl SharedTrunk {
                 short_windows.cells.push(cell as u32);
                 short_windows.seconds.push(seconds(pool.len() * TRUNK_STEP_SAMPLES) as f32);
                 pools.push(pool);
-                if self.coverage == Coverage::Full {
-                    fine_pools.push(self.pool(middle(&steps, centre)));
-                }
+                fine_pools.push(self.pool(middle(&steps, centre)));
             }
         }
         let embed = |pools: Vec<_>| self.head.embed_each(pools.into_iter()).mapv(f16::from_f32);

@@ -30,7 +30,7 @@ fn activity(talk: &[(usize, Range<i64>)]) -> Vec<SlotSet> {
 
 fn add_frames(trunk: &mut SharedTrunk, steps: Range<i64>) {
     let frames: Vec<[f32; 1]> = steps.clone().map(|step| [step as f32]).collect();
-    trunk.add_frames(steps.start, Array2::from(frames).view());
+    trunk.add_frames(steps, Array2::from(frames).view());
 }
 
 fn mean_step(window: &EmbeddedWindow, slot: usize) -> f32 {
@@ -58,18 +58,19 @@ fn a_window_waits_for_its_last_frame_and_equals_a_pass_of_its_own() {
 }
 
 #[test]
-fn only_long_silences_are_skipped() {
+fn pauses_are_skipped_but_for_their_edges() {
     let mut trunk = shared_trunk(Coverage::Full);
-    trunk.add_window(0, 0, activity(&[(0, 10..30), (1, 40..50), (0, 80..90)]));
-    assert_eq!(trunk.wanted(0..200), [10..50, 80..90]);
-    assert_eq!(trunk.wanted(20..85), [20..50, 80..85]);
+    trunk.add_window(0, 0, activity(&[(0, 10..30), (1, 34..50), (0, 80..90)]));
+    assert_eq!(trunk.wanted(0..200), Vec::from_iter((8..52).chain(78..92)));
+    assert_eq!(trunk.wanted(20..85), Vec::from_iter((20..52).chain(78..85)));
 }
 
 #[test]
-fn sampling_wants_the_middle_of_a_window_and_little_of_its_edge() {
+fn sampling_skips_a_third_of_a_long_turn_and_nothing_of_a_reply() {
     let mut trunk = shared_trunk(Coverage::Sampled);
-    trunk.add_window(0, 0, activity(&[(1, 0..20), (0, 20..125)]));
-    assert_eq!(trunk.wanted(0..200), [14..20, 50..74]);
+    trunk.add_window(0, 0, activity(&[(0, 0..56), (1, 62..72)]));
+    let expected = [0..16, 24..40, 48..57, 61..73];
+    assert_eq!(trunk.wanted(0..200), Vec::from_iter(expected.into_iter().flatten()));
 }
 
 #[test]

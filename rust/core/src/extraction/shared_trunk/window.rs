@@ -9,8 +9,7 @@ use crate::extraction::{SlotSet, TRUNK_STEP_SAMPLES, pooling_masks};
 use crate::grid::{SLOTS, WINDOW_SAMPLES};
 
 pub const WINDOW_STEPS: i64 = (WINDOW_SAMPLES / TRUNK_STEP_SAMPLES) as i64;
-/// The most steps that are sampled of each local speaker.
-const SAMPLED_STEPS: usize = 24;
+const LITTLE_STEPS: usize = 20;
 
 pub struct Window {
     pub index: usize,
@@ -63,15 +62,8 @@ impl Window {
             .map(|(step, _)| step)
     }
 
-    /// Those of the pooled steps that lie nearest the middle.
-    pub fn sampled_steps(&self, slot: usize) -> Vec<i64> {
-        let middle = self.first_step + WINDOW_STEPS / 2;
-        let mut steps: Vec<i64> = self.pooled_steps(slot).collect();
-        steps.sort_by_key(|step| step.abs_diff(middle));
-        // Speech only at an edge is the middle of a neighbour, and is heard there.
-        let central =
-            steps.iter().filter(|step| step.abs_diff(middle) <= WINDOW_STEPS as u64 / 4).count();
-        steps.truncate(SAMPLED_STEPS.min(central.max(SAMPLED_STEPS / 4)));
-        steps
+    /// Whether a slot has too little speech of its own to spare any.
+    pub fn says_little(&self, slot: usize) -> bool {
+        self.talking.iter().filter(|&&set| set == 1 << slot).count() < LITTLE_STEPS
     }
 }

@@ -2,7 +2,8 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::math::kernel::{aligned, misalignment};
+use crate::math::kernel::{LINE_VALUES, aligned, misalignment};
+use crate::math::simd::Vectors;
 
 /// Output pixels along each side of a Winograd tile.
 pub const TILE: usize = 4;
@@ -51,6 +52,15 @@ impl Image {
     #[inline(always)]
     pub fn values(&self) -> &[f32] {
         &self.values[misalignment(&self.values)..][..padded(self.steps) * self.row_length()]
+    }
+
+    /// Begins to fetch `count` of [`Image::values`] from `first` on, as far as there are any.
+    #[inline(always)]
+    pub fn prefetch<S: Vectors>(&self, simd: S, first: usize, count: usize) {
+        let values = self.values().get(first..).unwrap_or(&[]);
+        for value in values.iter().take(count).step_by(LINE_VALUES) {
+            simd.prefetch(value);
+        }
     }
 
     /// All values from the top left neighbour of a pixel on.

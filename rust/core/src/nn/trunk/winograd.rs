@@ -75,6 +75,10 @@ impl<N: Number> Winograd<N> {
         });
         let (words, mut peaks) = (inputs / N::PER_WORD, simd.splat_f32s(0.0));
 
+        // The transforms would wait for memory, so the next row of tiles is fetched during the products.
+        let mut ahead = (SIDE + TILE) * input.row_length();
+        let share =
+            (batch * TILE * input.row_length()).div_ceil(POINTS * input.bands.div_ceil(TILE));
         for tiles in tiles.chunks(batch) {
             for (index, &(step, band)) in tiles.iter().enumerate() {
                 let planes = &mut planes[plane + index * words..];
@@ -82,6 +86,9 @@ impl<N: Number> Winograd<N> {
             }
             // Each product lands one plane lower, on input that is no longer needed.
             for (point, &scale) in scales.iter().enumerate() {
+                input.prefetch(simd, ahead, share);
+                output.prefetch(simd, ahead, share);
+                ahead += share;
                 let (products, rest) = planes[point * plane..].split_at_mut(plane);
                 let rows = &rest[..tiles.len().next_multiple_of(ROWS) * words];
                 self.multiply(simd, point, rows, words, scale, S::as_mut_simd_f32s(products).0);
@@ -178,14 +185,14 @@ fn transform_input<N: Number, S: Vectors>(
     let plane = plane * N::PER_WORD / S::F32_LANES;
     let (row, pixel) = (input.row_length() / S::F32_LANES, input.channels / S::F32_LANES);
     let source = S::as_simd_f32s(input.around(step, band)).0;
+    let mut halfway = [[simd.splat_f32s(0.0); SIDE]; SIDE];
     for vector in 0..pixel {
-        let mut halfway = [[simd.splat_f32s(0.0); SIDE]; SIDE];
         for column in 0..SIDE {
             let line = spread(simd, gather(source, column * pixel + vector, row));
             halfway.iter_mut().zip(line).for_each(|(row, value)| row[column] = value);
         }
-        for (step, line) in halfway.into_iter().enumerate() {
-            for (band, value) in spread(simd, line).into_iter().enumerate() {
+        for (step, line) in halfway.iter().enumerate() {
+            for (band, value) in spread(simd, *line).into_iter().enumerate() {
                 let point = step * SIDE + band;
                 planes[point * plane + vector] = N::encode(simd, value, scales[point]);
             }
