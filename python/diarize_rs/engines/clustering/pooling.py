@@ -135,7 +135,9 @@ class SharedPooling:
             yield from self.core.advance(_NEVER)
 
     def _submit_next(self, final: bool) -> bool:
-        plan, end = self._plan, self._start + self._plan.block
+        plan = self._plan
+        # The last blocks of a file are shorter, so that the threads finish together.
+        end = self._start + (plan.block // 2 if final and not plan.is_live else plan.block)
         first, last = _core.step_at(self._start), _core.step_at(end)
         context_from = max(first - plan.past, 0)
         context_to = (last + plan.future) * TRUNK_STEP_SAMPLES + _FRAME_OVERHANG
