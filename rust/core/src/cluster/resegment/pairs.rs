@@ -7,7 +7,7 @@
 //!
 //! ```text
 //! BASE_THRESHOLD + TURN_WEIGHT * turn_taking + SEGMENTER_WEIGHT * told_apart
-//!     + COUNT_WEIGHT * count_prior
+//!     + COUNT_WEIGHT * count_prior + SKIPPING_WEIGHT * skipped
 //!     - max(CHANCE * sqrt(ln(1 + longer / shorter) / shorter), RARITY * ln(longer / shorter))
 //! ```
 //!
@@ -15,6 +15,7 @@
 //! gives them different local speakers. One person who moves, or acts another voice, earns little
 //! of either. The last term, in the clusters' seconds, is how far the oddest part of one voice can
 //! lie from the rest: by chance if it is brief, and at any length if its share of the talk is small.
+//! `skipped` is the share of solo speech that was not embedded; joining the rest blurs two voices.
 
 use std::ops::Add;
 
@@ -32,6 +33,7 @@ const BASE_THRESHOLD: f32 = 0.63;
 const TURN_WEIGHT: f32 = 0.19;
 const SEGMENTER_WEIGHT: f32 = 0.05;
 const COUNT_WEIGHT: f32 = 0.07;
+const SKIPPING_WEIGHT: f32 = 0.1;
 const CHANCE: f32 = 0.14;
 const RARITY: f32 = 0.03;
 /// A cluster that is tighter than this multiple of the recording's spread repeats itself: one word,
@@ -95,13 +97,21 @@ pub struct Pairs {
     pub seconds: Vec<f32>,
     /// The mean cosine between distant embeddings of one cluster, over the whole recording.
     spread: f32,
+    /// The share of the solo speech that has no embedding.
+    skipped: f32,
 }
 
 impl Pairs {
     pub fn new(speech: &Speech, clusters: &Clusters) -> Self {
         let count = clusters.len();
-        let mut pairs =
-            Self { sums: Array2::default((count, count)), seconds: vec![0.0; count], spread: 0.0 };
+        let solo: f32 = speech.segments.iter().map(|segment| segment.seconds).sum();
+        let embedded = speech.embeddings.len() as f32 * ShortWindows::STEP as f32;
+        let mut pairs = Self {
+            sums: Array2::default((count, count)),
+            seconds: vec![0.0; count],
+            spread: 0.0,
+            skipped: (1.0 - embedded / solo).max(0.0),
+        };
         pairs.add_embeddings(speech, clusters);
         pairs.add_changes(speech, &clusters.labels);
         pairs.add_local_speakers(speech, &clusters.labels);
@@ -132,6 +142,7 @@ impl Pairs {
             + TURN_WEIGHT * turn_taking
             + SEGMENTER_WEIGHT * told_apart
             + COUNT_WEIGHT * count_prior(clusters)
+            + SKIPPING_WEIGHT * self.skipped
             - (CHANCE * (ratio.ln_1p() / shorter).sqrt()).max(RARITY * ratio.ln());
         threshold - similarity
     }

@@ -26,7 +26,7 @@ const MIN_POOLED_STEPS: usize = 3;
 /// [`Coverage::Sampled`] leaves out the last `SKIPPED_STEPS` of every `SAMPLING_STEPS`. Shorter
 /// pieces spoil the embeddings, and longer gaps hide short replies.
 const SAMPLING_STEPS: i64 = 24;
-const SKIPPED_STEPS: i64 = 8;
+const SKIPPED_STEPS: i64 = 7;
 /// Steps that [`Coverage::Live`] pools of each local speaker.
 const LIVE_STEPS: usize = 40;
 
@@ -40,7 +40,7 @@ pub fn step_at(sample: i64) -> i64 {
 pub enum Coverage {
     /// All the speech of each local speaker.
     Full,
-    /// Two thirds of it, unless that local speaker says little.
+    /// Seven tenths of it, unless that local speaker says little.
     Sampled,
     /// The latest speech of each local speaker, which is the part that a live stream has yet to label.
     Live,
