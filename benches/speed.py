@@ -1,6 +1,6 @@
-"""Our engines beside senko on `simulated`, as WAV, warm, on the same cores, in one run.
+"""Our engines beside senko and a released build, as WAV, warm, on the same cores, in one run.
 
-    python benches/speed.py PEERS_PYTHON
+    python benches/speed.py PEERS_PYTHON RELEASED_PYTHON
 
 Then: a batch of short clips, the share of work that is not on the pool, what `--exact` adds to its
 network calls, and how near each network is to the CPU's peak.
@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,47 +20,46 @@ import soundfile
 
 import diarize_rs
 from common import DATA, recordings, run_peer, timed
-from diarize_rs import Diarization, Pipeline, Score, stages
+from diarize_rs import Audio, Diarization, Pipeline, Score, stages
 from diarize_rs.networks.loader import Networks
 from diarize_rs.options import LoadOptions
 from readers import RATE
 
 # Operations of plain convolution for a second of audio, and of the segmenter for a window.
 TRUNK_FLOP, SEGMENTER_FLOP = 4.53e9, 2.63e9
+BASELINES = ("senko", "released", "community1")
 
 
-def against_senko(python):
+def against_peers(name, peers, released):
+    """Speed drifts, so our own builds take turns for two rounds, and the better one counts."""
+    ours = {
+        "released": (released, "run_diarize_rs.py", "community1"),
+        "community1": (sys.executable, "run_diarize_rs.py", "community1"),
+        "pyannote": (sys.executable, "run_diarize_rs.py", "pyannote"),
+    }
+    runs = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        for path in recordings(DATA / "simulated"):
-            soundfile.write(Path(folder, f"{path.stem}.wav"), *soundfile.read(path), "PCM_16")
-        paths = recordings(folder)
-        audio = sum(soundfile.info(path).duration for path in paths)
-
-        def report(name, seconds, results):
-            total = Score.pooled(
-                diarize_rs.score(DATA / f"simulated/{one.name}.rttm", one) for one in results
-            )
-            print(
-                f"{name:12} {audio / seconds:6.1f}x real time "
-                f"{peer['seconds'] / seconds:5.2f}x senko  DER {total.der:.2%}",
-                flush=True,
-            )
-
-        peer = json.loads(run_peer(python, "run_senko.py", folder))
-        report(
-            "senko",
-            peer["seconds"],
-            [Diarization(turns, name=name) for name, turns in peer["turns"].items()],
+        for path in recordings(DATA / name):
+            soundfile.write(Path(folder, f"{path.stem}.wav"), Audio(path).read(), RATE, "PCM_16")
+        audio = sum(soundfile.info(path).duration for path in recordings(folder))
+        order = [*ours.items(), ("senko", (peers, "run_senko.py")), *ours.items()]
+        for label, (python, script, *engine) in order:
+            runs[label].append(json.loads(run_peer(python, script, folder, *engine)))
+    seconds = {label: min(run["seconds"] for run in own) for label, own in runs.items()}
+    for label, (run, *_) in runs.items():
+        total = Score.pooled(
+            diarize_rs.score(DATA / name / f"{stem}.rttm", Diarization(turns, name=stem))
+            for stem, turns in run["turns"].items()
         )
-        for engine in ("community1", "pyannote"):
-            pipeline = Pipeline.from_pretrained(engine).prewarm()
-            report(engine, *timed(lambda pipeline=pipeline: list(map(pipeline, paths))))
+        ratios = [f"{seconds[other] / seconds[label]:.2f}x {other}" for other in BASELINES]
+        speed = f"{name:11} {label:11} {audio / seconds[label]:6.1f}x real time"
+        print(speed, *ratios, f"DER {total.der:.2%}", sep="  ", flush=True)
 
 
 def clips_against_long_files(clips=1000, seconds=9):
     """Both as a batch of WAV files. The clips are cut from the long files, at even steps."""
     pipeline, speeds = Pipeline.from_pretrained().prewarm(), []
-    long = [diarize_rs.Audio(path).read() for path in recordings(DATA / "simulated")]
+    long = [Audio(path).read() for path in recordings(DATA / "simulated")]
     joined = np.concatenate(long)
     starts = np.linspace(0, len(joined) - seconds * RATE, clips).astype(int)
     for batch in (long, [joined[start : start + seconds * RATE] for start in starts]):
@@ -77,7 +77,7 @@ def clips_against_long_files(clips=1000, seconds=9):
 def serial_share():
     """The calling thread's share of the CPU time, and that of clustering, which is partly parallel."""
     pipeline, calling, clustering = Pipeline.from_pretrained().prewarm(), 0.0, 0.0
-    inputs = [diarize_rs.Audio(path).read() for path in recordings(DATA / "simulated")]
+    inputs = [Audio(path).read() for path in recordings(DATA / "simulated")]
     began = time.process_time()
     for samples in inputs:
         calling -= time.thread_time()
@@ -117,25 +117,33 @@ def distance_from_peak():
     product = OnnxModel(graph.finish([1536, 1536]), "a matrix product")
     peak = 2 * 1536**3 / timed(lambda: product({"input": square}), 5)[0]
     print(f"peak {peak / 1e9:.0f} GFLOP/s a core")
-    samples = diarize_rs.Audio(DATA / "real/vox_abjxc.flac", end=22).read()
+    samples = Audio(DATA / "real/vox_abjxc.flac", end=22).read()
     features = stages.fbank(samples)[:1600]
-    for backend, precision in (("onnx", "float32"), ("cpu", "float32"), ("cpu", "int8")):
+    for backend, precision in [
+        ("onnx", "float32"),
+        *product(["cpu"], ["float32", "int16", "int8"]),
+    ]:
         trunk = Networks(LoadOptions(backend, precision)).embedder().trunk
         seconds = timed(lambda trunk=trunk: trunk(features), 3)[0] / 16
         print(
             f"trunk, {backend} {precision}: {1000 * seconds:.1f} ms a second, {TRUNK_FLOP / seconds / peak:.0%} of peak"
         )
-    for exact in (True, False):
-        segmenter = Networks(LoadOptions(exact=exact)).segmenter()
+    for label, settings in {
+        "whole": LoadOptions(exact=True),
+        "shared sinc": LoadOptions(precision="float32"),
+        "int16": LoadOptions(precision="int16"),
+    }.items():
+        segmenter = Networks(settings).segmenter()
         seconds = timed(lambda run=segmenter: run(samples)(range(0, 256_000, 64_000)), 3)[0] / 4
         print(
-            f"segmenter, {'whole' if exact else 'shared sinc'}: {1000 * seconds:.1f} ms a window, "
+            f"segmenter, {label}: {1000 * seconds:.1f} ms a window, "
             f"{SEGMENTER_FLOP / seconds / peak:.0%} of peak"
         )
 
 
 if __name__ == "__main__":
-    against_senko(sys.argv[1])
+    for name in ("simulated", "interviews"):
+        against_peers(name, *sys.argv[1:])
     clips_against_long_files()
     serial_share()
     exact_overhead()

@@ -84,7 +84,7 @@ class Pipeline:
         Args:
             engine: `"community1"`, the lighter `"pyannote"`, `"sortformer"` or `"nemotron3"`.
             backend: What runs the networks.
-            precision: The arithmetic of the embedder's trunk, or of Nemotron 3.
+            precision: The arithmetic of the networks.
             models: A folder of model files, instead of the hub.
             threads: The cores to use, however many callers there are; by default all.
             exact: community-1 to the letter, at a tenth of the speed.

@@ -3,7 +3,7 @@
 import pytest
 
 import diarize_rs
-from diarize_rs import Pipeline, TurnOptions
+from diarize_rs import Pipeline, Score, TurnOptions
 from helpers import EXAMPLE
 
 
@@ -17,6 +17,12 @@ def test_linking_finds_more_than_three_speakers(light, data):
     result = light(path)
     assert len(result.speakers) == 4 and result.embeddings.shape == (4, 256)
     assert diarize_rs.score(path.with_suffix(".rttm"), result).der < 0.12
+
+
+def test_alike_voices_on_one_microphone_are_told_apart(light, data):
+    paths = sorted((data / "interviews").glob("*.flac"))
+    score = Score.pooled(diarize_rs.score(path.with_suffix(".rttm"), light(path)) for path in paths)
+    assert len(paths) == 8 and score.der < 0.18 and score.share(score.confusion) < 0.03
 
 
 def test_counts_and_turn_options_are_honoured(light, models):

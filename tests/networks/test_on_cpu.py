@@ -5,12 +5,15 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
+from scipy.signal import butter, sosfilt
 
-from diarize_rs import ModelError, Pipeline, _core, score
+from diarize_rs import Audio, ModelError, Pipeline, _core, score
 from diarize_rs.networks.embedding import on_cpu
 from diarize_rs.networks.reference import reference_windows
+from diarize_rs.networks.segmentation import on_cpu as cpu_segmenter
 from diarize_rs.networks.segmentation import on_onnx
-from diarize_rs.networks.verify import cosine_distance
+from diarize_rs.networks.segmentation.network import probe_segmenter
+from diarize_rs.networks.verify import cosine_distance, drift
 from diarize_rs.runtimes.pool import Pool
 
 
@@ -39,6 +42,52 @@ def test_shared_sinc_filters_give_the_whole_graphs_scores(models):
     )
     ours = on_onnx.load(models / "segmentation.onnx", exact=False)(samples)(starts)
     np.testing.assert_allclose(np.exp(ours), np.exp(expected), atol=2e-3)
+
+
+def loud_and_quiet(samples):
+    return samples * np.where(np.arange(len(samples)) // 40_000 % 2, 0.003, 1).astype(np.float32)
+
+
+def on_the_phone(samples):
+    return sosfilt(butter(8, [300, 3400], "band", fs=16_000, output="sos"), samples).astype("f4")
+
+
+@pytest.mark.parametrize("change", [np.copy, loud_and_quiet, on_the_phone])
+@pytest.mark.parametrize("windows", [1, 2, 3, 4, 5, 7])
+def test_the_int16_segmenter_gives_the_whole_graphs_probabilities(models, sample, windows, change):
+    samples = change(Audio(sample).read())
+    samples, starts = (
+        samples * (0.3 / samples.std()),
+        range(100_000, 100_000 + 30_000 * windows, 30_000),
+    )
+    stacked = np.stack([samples[None, at : at + 160_000] for at in starts])
+    expected = np.exp(published(models / "segmentation.onnx", stacked))
+    ours = np.exp(cpu_segmenter.load(models / "segmentation.onnx", "int16")(samples)(starts))
+    assert drift(ours, expected) < 0.005
+    assert np.mean(ours.argmax(axis=-1) != expected.argmax(axis=-1)) < 0.005
+
+
+def test_the_int16_segmenter_hears_nobody_in_digital_silence(models):
+    segmenter = cpu_segmenter.load(models / "segmentation.onnx", "int16")
+    assert not segmenter(np.zeros(160_000, np.float32))([0]).argmax(axis=-1).any()
+
+
+def test_a_segmenter_that_fails_its_check_or_is_not_asked_for_is_never_used(models, monkeypatch):
+    path = models / "segmentation.onnx"
+    expected = probe_segmenter(on_onnx.load(path, exact=False))
+    assert np.array_equal(probe_segmenter(cpu_segmenter.load(path, "float32")), expected)
+    monkeypatch.setattr(cpu_segmenter, "MAX_INT16_DRIFT", 0.0)
+    assert np.array_equal(probe_segmenter(cpu_segmenter.load(path, "auto")), expected)
+    with pytest.raises(ModelError, match="self-check"):
+        cpu_segmenter.load(path, "int16")
+
+
+@pytest.mark.parametrize("change", [np.copy, loud_and_quiet, on_the_phone])
+def test_the_int16_trunk_gives_the_whole_graphs_embedding(models, sample, change):
+    samples = change(Audio(sample, start=10, end=16).read())
+    expected = published(models / "embedding.onnx", _core.fbank(samples, 998)[None])
+    ours = embedder(models / "embedding.onnx", precision="int16")
+    assert cosine_distance(ours.embed(samples, np.ones((1, 1), np.float32)), expected) < 5e-4
 
 
 def test_an_export_with_other_names_and_unfolded_norms_is_the_same_embedder(models, tmp_path):
@@ -95,7 +144,8 @@ def test_int8_stays_close_on_audio_that_it_was_not_calibrated_on(models, sample)
     )
 
 
-def test_int8_that_fails_its_check_is_never_used(models, monkeypatch):
+@pytest.mark.parametrize("precision", ["int8", "int16"])
+def test_a_trunk_that_fails_its_check_is_never_used(models, monkeypatch, precision):
     monkeypatch.setattr(on_cpu, "MAX_COSINE_DISTANCE", 0.0)
     path = models / "embedding.onnx"
     assert np.array_equal(
@@ -103,7 +153,7 @@ def test_int8_that_fails_its_check_is_never_used(models, monkeypatch):
         embedder(path).reference_embeddings(),
     )
     with pytest.raises(ModelError, match="cosine"):
-        embedder(path, precision="int8")
+        embedder(path, precision=precision)
 
 
 def test_cuda_without_its_provider_is_one_clear_error(models, monkeypatch):

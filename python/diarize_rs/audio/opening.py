@@ -9,6 +9,8 @@ from ..errors import AudioError
 from .containers import is_finished_avi
 from .view import FileView
 
+_WAV_PACKET_BYTES = 1 << 16
+
 
 def open_container(link: FileView) -> InputContainer:
     """Raises `AudioError` if it is not media."""
@@ -20,6 +22,10 @@ def open_container(link: FileView) -> InputContainer:
     if is_finished_avi(link):
         # FFmpeg then reads by the index. Else it counts time, and all after damage comes too early.
         options["fflags"] = "+sortdts"
+    if link.at(8, 4) == b"WAVE":
+        # Its packets would be a tenth of a second, and each costs more to handle than to decode.
+        # One of the larger ones is enough for FFmpeg to tell DTS from plain samples.
+        options |= {"max_size": str(_WAV_PACKET_BYTES), "max_probe_packets": "1"}
     try:
         container: InputContainer = av.open(
             cast(BinaryIO, link), "r", container_options=options, buffer_size=1 << 18

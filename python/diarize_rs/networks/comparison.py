@@ -65,6 +65,7 @@ def _forms(options: LoadOptions) -> Iterator[tuple[str, str, LoadOptions]]:
     yield "segmenter", backend, replace(options, exact=True)
     yield "embedder", f"{backend} float32", replace(options, precision="float32")
     if backend == "cpu":
+        yield "embedder", "cpu int16", replace(options, precision="int16")
         yield "embedder", "cpu int8", replace(options, precision="int8")
 
 

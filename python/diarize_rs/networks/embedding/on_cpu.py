@@ -1,7 +1,6 @@
 """The embedder on our own trunk, in float32 or INT16, or on ONNX Runtime, in INT8 or on CUDA too."""
 
 import logging
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 

@@ -148,3 +148,19 @@ impl<'a> Talking<'a> {
         self.begun.iter().map(|turn| turn.speaker)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::array;
+
+    #[test]
+    fn windows_that_disagree_on_the_speaker_still_give_one_of_them_the_speech() {
+        let mut blend = Blend::new(2, 3);
+        blend.add(array![[0.0, 0.0, 0.0], [1.0, 0.0, 0.0]].view(), &[Some(0), None, None]);
+        assert_eq!(blend.take(1, |_| vec![]), array![[0.0, 0.0, 0.0]]);
+        blend.add(array![[0.25, 0.5, 0.0], [0.25, 0.5, 0.0]].view(), &[Some(0), Some(1), None]);
+        let found = blend.take(2, |frame| if frame == 0 { vec![] } else { vec![2, 2] });
+        assert_eq!(found, array![[0.75, 0.125, 0.0], [0.0, 0.25, 0.5]]);
+    }
+}

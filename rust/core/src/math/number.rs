@@ -116,3 +116,28 @@ impl Number for i16 {
 pub fn scale_for(peak: f32, limit: f32) -> f32 {
     limit / peak.max(1e-20)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_worst_input_cannot_overflow_a_sum_and_weights_keep_their_value() {
+        for (length, limit) in [(2, 4096.0), (32, 16_384.0), (256, 16_384.0), (1152, 4096.0)] {
+            let weights: Vec<f32> = (0..length).map(|at| 3.0 * (at as f32 + 0.5).sin()).collect();
+            let mut numbers = vec![0; length];
+            let unit = i16::encode_weights(&weights, limit, &mut numbers);
+            let total: i64 = numbers.iter().map(|&number| i64::from(number).abs()).sum();
+            assert!(total * (limit as i64 + 1) <= i64::from(i32::MAX));
+            for (&number, weight) in numbers.iter().zip(weights) {
+                assert!((f32::from(number) * unit - weight).abs() < 0.003);
+            }
+        }
+    }
+
+    #[test]
+    fn weights_of_zero_stay_zero() {
+        let mut numbers = [1; 4];
+        assert_eq!((i16::encode_weights(&[0.0; 4], 4096.0, &mut numbers), numbers), (0.0, [0; 4]));
+    }
+}

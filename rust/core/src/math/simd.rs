@@ -40,6 +40,13 @@ pub fn dispatch<W: WithVectors>(work: W) -> W::Output {
             )
         };
     }
+    #[cfg(test)]
+    match tests::EMULATED_LANES.get() {
+        1 => return work.with(pulp::Scalar::new()),
+        4 => return work.with(pulp::Scalar128b),
+        16 => return work.with(pulp::Scalar512b),
+        _ => (),
+    }
     match Arch::new() {
         #[cfg(target_arch = "x86_64")]
         Arch::V4(simd) => match x86::Vnni::try_new() {
@@ -104,6 +111,10 @@ macro_rules! lane_by_lane {
 }
 
 lane_by_lane!(pulp::Scalar, 1);
+#[cfg(test)]
+lane_by_lane!(pulp::Scalar128b, 4);
+#[cfg(test)]
+lane_by_lane!(pulp::Scalar512b, 16);
 #[cfg(target_arch = "aarch64")]
 lane_by_lane!(pulp::aarch64::Neon, 4);
 
@@ -174,5 +185,23 @@ mod x86 {
         fn prefetch(self, value: &f32) {
             V3::prefetch(*self, value);
         }
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use std::cell::Cell;
+
+    thread_local! {
+        pub(super) static EMULATED_LANES: Cell<usize> = const { Cell::new(0) };
+    }
+
+    /// Runs `test` on this CPU's vectors, and then on emulations of other CPUs' widths.
+    pub fn at_every_width(test: impl Fn()) {
+        for lanes in [0, 1, 4, 16] {
+            EMULATED_LANES.set(lanes);
+            test();
+        }
+        EMULATED_LANES.set(0);
     }
 }

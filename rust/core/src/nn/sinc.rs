@@ -116,3 +116,31 @@ impl WithVectors for Filter<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::simd::tests::at_every_width;
+    use ndarray::{Array1, s};
+
+    #[test]
+    fn equals_normalising_first_and_then_filtering() {
+        let weights =
+            Array2::from_shape_fn((80, 251), |(filter, tap)| ((filter * tap) as f32).sin());
+        let samples = Array1::from_shape_fn(1333, |at| 0.3 + ((at * at) as f32).sin());
+        let normalised = (&samples - samples.mean().unwrap()) / samples.std(0.0) * 0.5 + 0.1;
+        let response = |at: usize, filter| {
+            normalised.slice(s![at * STRIDE..at * STRIDE + 251]).dot(&weights.row(filter))
+        };
+        let expected = Array2::from_shape_fn((36, 80), |(frame, filter)| {
+            (0..POOL).map(|at| response(frame * POOL + at, filter).abs()).fold(0.0, f32::max)
+        });
+        at_every_width(|| {
+            let (front, samples) =
+                (SincFront::new(0.5, 0.1, weights.view()), samples.as_slice().unwrap());
+            let mut pooled = Array2::zeros(front.pooled_shape(samples.len()));
+            front.pool(samples, front.filter(samples).as_slice().unwrap(), pooled.view_mut());
+            assert!((pooled - &expected).iter().all(|error| error.abs() < 1e-3));
+        });
+    }
+}

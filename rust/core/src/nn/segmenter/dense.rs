@@ -5,10 +5,13 @@ use pulp::bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::math::kernel::{Pair, Panels, ROWS, accumulate};
 use crate::math::number::{Number, scale_for};
-use crate::math::simd::Vectors;
+use crate::math::simd::{Vectors, lanes};
+use crate::math::vector::larger;
 
 /// The largest integer input.
 pub const LIMIT: f32 = 8192.0;
+/// Frames that are multiplied at one time, so that their products stay in the cache.
+pub const FRAMES_PER_PASS: usize = 4 * ROWS;
 /// Inputs are padded with zeros to whole vectors, and outputs to whole panels, on every CPU.
 const INPUT_MULTIPLE: usize = 16;
 const OUTPUT_MULTIPLE: usize = 32;
@@ -41,7 +44,7 @@ impl<'a> Encoded<'a> {
 
     /// From a frame on.
     #[inline(always)]
-    pub fn from(self, frame: usize) -> Self {
+    pub fn starting_at(self, frame: usize) -> Self {
         Self { words: &self.words[frame * self.stride..], ..self }
     }
 }
@@ -57,13 +60,13 @@ pub struct Dense {
 
 impl Dense {
     /// From `[outputs, inputs, taps]` weights.
-    pub fn new(weight: ArrayView3<f32>, bias: ArrayView1<f32>, lanes: usize) -> Self {
+    pub fn new(weight: ArrayView3<f32>, bias: ArrayView1<f32>) -> Self {
         let (outputs, inputs, taps) = weight.dim();
         let (outputs, inputs) =
             (outputs.next_multiple_of(OUTPUT_MULTIPLE), inputs.next_multiple_of(INPUT_MULTIPLE));
         let cell =
             |row, output| [*weight.get((output, row % inputs, row / inputs)).unwrap_or(&0.0)];
-        let panels = Panels::new((taps * inputs, outputs), lanes, LIMIT, cell);
+        let panels = Panels::new((taps * inputs, outputs), lanes(), LIMIT, cell);
         Self { panels, bias: padded(bias, outputs), inputs, taps }
     }
 
@@ -90,7 +93,7 @@ impl Dense {
         for (index, panel) in self.panels.of::<S>(0).enumerate() {
             let units = self.panels.units(simd, 0, index, input.scale);
             for (group, output) in output.chunks_mut(ROWS * pairs).enumerate() {
-                let (input, count) = (input.from(group * ROWS), output.len() / pairs);
+                let (input, count) = (input.starting_at(group * ROWS), output.len() / pairs);
                 let output = &mut output[index..];
                 match count {
                     1 => add_rows::<S, 1>(simd, input, panel, units, output, pairs),
@@ -117,7 +120,7 @@ fn add_rows<S: Vectors, const COUNT: usize>(
 ) {
     let mut rows = [input.words; COUNT];
     for (frame, row) in rows.iter_mut().enumerate() {
-        *row = input.from(frame).words;
+        *row = input.starting_at(frame).words;
     }
     let mut sums = [[simd.splat_f32s(0.0); 2]; COUNT];
     accumulate::<i16, S, COUNT>(simd, &mut sums, rows, panel);
@@ -127,6 +130,12 @@ fn add_rows<S: Vectors, const COUNT: usize>(
             output[half] = simd.add_f32s(output[half], i16::decode(simd, sums[half], units[half]));
         }
     }
+}
+
+/// The leaky rectifier that follows a layer.
+#[inline(always)]
+pub fn leaky(value: f32) -> f32 {
+    larger(value, 0.01 * value)
 }
 
 /// `values`, and then zeros up to `length`.

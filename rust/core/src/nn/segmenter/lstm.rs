@@ -8,7 +8,7 @@ use crate::math::number::Number;
 use crate::math::simd::Vectors;
 
 const GATES: usize = 4;
-/// Frames whose inputs are multiplied at one time, so that the products stay in the cache.
+/// Frames of all the windows whose inputs are multiplied at one time.
 const FRAMES_PER_PASS: usize = 12;
 
 /// Weights as ONNX stores them: forward and then backward, with the gates in its order.
@@ -34,7 +34,7 @@ pub struct Lstm {
 
 impl Lstm {
     /// `None` if the shapes do not agree, or would need padding.
-    pub fn new(LstmWeights { input, hidden, bias }: LstmWeights, lanes: usize) -> Option<Self> {
+    pub fn new(LstmWeights { input, hidden, bias }: LstmWeights) -> Option<Self> {
         let (units, gates) = (hidden.dim().2, GATES * hidden.dim().2);
         let fits = hidden.dim() == (2, gates, units)
             && input.dim() == (2, gates, input.dim().2)
@@ -43,7 +43,7 @@ impl Lstm {
             let (input, hidden) = (input.index_axis(Axis(0), way), hidden.index_axis(Axis(0), way));
             let bias: Array1<f32> = &bias.slice(s![way, ..gates]) + &bias.slice(s![way, gates..]);
             let dense = |weight: ArrayView2<f32>| {
-                Dense::new(weight.slice(s![.., .., NewAxis]), bias.view(), lanes)
+                Dense::new(weight.slice(s![.., .., NewAxis]), bias.view())
             };
             Direction { input: dense(input), hidden: dense(hidden) }
         };
@@ -80,7 +80,7 @@ impl Lstm {
                 let count = FRAMES_PER_PASS.min(frames - done);
                 let first = if way == 0 { done } else { frames - done - count };
                 let gates = &mut gates[..count * frame_gates];
-                direction.input.apply(simd, input.from(first * windows), gates);
+                direction.input.apply(simd, input.starting_at(first * windows), gates);
                 for step in 0..count {
                     let at = if way == 0 { step } else { count - 1 - step };
                     let gates = &mut gates[at * frame_gates..][..frame_gates];

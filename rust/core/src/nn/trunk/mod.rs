@@ -171,6 +171,7 @@ fn block_outputs(inputs: Option<usize>, block: &Block<Convolution>) -> Option<us
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::math::simd::tests::at_every_width;
     use ndarray::{Array, Array1, Array3, Array4};
 
     fn wobble(index: usize) -> f32 {
@@ -198,6 +199,10 @@ mod tests {
 
     #[test]
     fn equals_plain_convolution_at_sizes_that_fill_no_tile() {
+        at_every_width(compare_with_plain_convolution);
+    }
+
+    fn compare_with_plain_convolution() {
         let shapes = [
             (32, 1, 3, 1),
             (32, 32, 3, 1),
