@@ -36,7 +36,7 @@ CLIP = Audio(EXAMPLE, end=14)
         ("community1", {"window_options": WindowOptions(max_gap=1)}),
         ("community1", {"clustering": "community1", "cluster_options": ClusterOptions(2)}),
         ("community1", {"clustering": "online", "matcher_options": MatcherOptions(2)}),
-        ("pyannote", {"turn_options": TurnOptions(min_speech=3)}),
+        ("pyannote", {"turn_options": TurnOptions(min_speech=9)}),
         ("sortformer", {"turn_options": TurnOptions(min_speech=3)}),
         ("sortformer", {"embeddings": True}),
     ],
