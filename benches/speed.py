@@ -119,10 +119,8 @@ def distance_from_peak():
     print(f"peak {peak / 1e9:.0f} GFLOP/s a core")
     samples = Audio(DATA / "real/vox_abjxc.flac", end=22).read()
     features = stages.fbank(samples)[:1600]
-    for backend, precision in [
-        ("onnx", "float32"),
-        *product(["cpu"], ["float32", "int16", "int8"]),
-    ]:
+    own = [("cpu", precision) for precision in ("float32", "int16", "int8")]
+    for backend, precision in [("onnx", "float32"), *own]:
         trunk = Networks(LoadOptions(backend, precision)).embedder().trunk
         seconds = timed(lambda trunk=trunk: trunk(features), 3)[0] / 16
         print(
