@@ -86,7 +86,7 @@ def test_the_shell_examples_run(page, files, models, tmp_path, unavailable):
     folder = shutil.copytree(files, tmp_path / "work")
     with serving(models, tmp_path) as hub:
         command = f'diarize-rs() {{ {shlex.join(hub.command())} "$@"; }}'
-        env = hub.env | {"DIARIZE_RS_VOICES": str(tmp_path / "voices.json")}
+        env = hub.pinned_env(tmp_path) | {"DIARIZE_RS_VOICES": str(tmp_path / "voices.json")}
         for line in runnable(page, "sh"):
             script = ["bash", "-euo", "pipefail", "-c", f"{command}\n{line}"]
             done = subprocess.run(script, cwd=folder, env=env, capture_output=True, text=True)

@@ -11,10 +11,9 @@ import pytest
 
 from diarize_rs import Audio, OptionError
 from diarize_rs.batch.local import run_locally
-from diarize_rs.options import LoadOptions
 from helpers import RATE
 
-TWO_THREADS = SimpleNamespace(load=lambda: None, loading=LoadOptions(threads=2))
+TWO_THREADS = SimpleNamespace(load=lambda: None, threads=2)
 
 
 def outcomes(work, lengths, progress=lambda _: None):

@@ -12,16 +12,18 @@ from urllib.parse import unquote, urlsplit
 
 from diarize_rs.models.sets import SETS
 
-# Runs `diarize-rs` with the hashes of argv[1] in place of the published ones.
-_WITH_HASHES = """
-import json, sys, warnings
+# Puts the hashes of this hub in place of the published ones.
+_PIN = """
+from diarize_rs.models.sets import SETS
+for file in {file for files in SETS.values() for file in files if file.sha256}:
+    vars(file)["sha256"] = %r[file.name]
+"""
+_MAIN = """
+import warnings
 for category in DeprecationWarning, FutureWarning:
     warnings.filterwarnings("error", category=category, module="diarize_rs")
 from diarize_rs.cli import main
-from diarize_rs.models.sets import SETS
-hashes = json.loads(sys.argv.pop(1))
-for file in {file for files in SETS.values() for file in files if file.sha256}:
-    vars(file)["sha256"] = hashes[file.name]
+%s
 main()
 """
 BUNDLE_MEMBERS = ("coremldata.bin", "weights/weight.bin")
@@ -61,7 +63,12 @@ class Hub(http.server.ThreadingHTTPServer):
 
     def command(self, before=""):
         """What runs `diarize-rs` with this hub's hashes, after the code `before`."""
-        return [sys.executable, "-c", before + _WITH_HASHES, json.dumps(self._hashes)]
+        return [sys.executable, "-c", before + _MAIN % (_PIN % self._hashes)]
+
+    def pinned_env(self, folder):
+        """`env`, with this hub's hashes in any Python that the command starts too."""
+        (folder / "sitecustomize.py").write_text(_PIN % self._hashes)
+        return self.env | {"PYTHONPATH": str(folder)}
 
     def start(self, *arguments, stderr=subprocess.PIPE, before="", **env):
         """Start `diarize-rs`, after the code `before` and with more environment variables."""
